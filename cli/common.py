@@ -1,0 +1,119 @@
+"""What the three commands share: error handling, and the options that mean the same everywhere."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from spatialfocus.errors import InputError
+from spatialfocus.parallel import THREADS_VARIABLE
+from spatialfocus.progress import logger
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command as a program: bad input gets one line, and nothing gets a traceback."""
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    # Being terminated should remove drafts and spilled rows, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    status = 0
+    try:
+        command.main(arguments, command.name, standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = BAD_INPUT
+    except click.ClickException as error:
+        status = _fail(command, error.format_message())
+    except click.Abort:
+        os._exit(INTERRUPTED)  # a normal exit would wait for the threads
+    except (BrokenPipeError, SystemExit):
+        os._exit(0)  # the reader has what it wanted; click turns the first into the second
+    except (InputError, OSError) as error:
+        status = _fail(command, str(error))
+    except MemoryError:
+        status = _fail(command, "out of memory")
+    sys.exit(status)
+
+
+def _fail(command: click.Command, message: str) -> int:
+    click.echo(f"{command.name}: error: {' '.join(message.split())}", err=True)
+    return BAD_INPUT
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Bundle click decorators, in the order that --help lists them."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def example(*lines: str) -> str:
+    """An epilog for --help that click will not re-wrap."""
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user set, so that the library's defaults apply to the rest."""
+    return {name: value for name, value in values.items() if value is not None and value != ()}
+
+
+def _set_quiet(_context: click.Context, _option: click.Parameter, quiet: bool) -> None:
+    if quiet:
+        logger.setLevel(logging.ERROR)
+
+
+def _set_threads(_context: click.Context, _option: click.Parameter, threads: int | None) -> None:
+    if threads:
+        os.environ[THREADS_VARIABLE] = str(threads)
+
+
+def _check_output(_context: click.Context, _option: click.Parameter, path: str | None) -> Any:
+    if path is not None:
+        from spatialfocus.output import check_output_path
+
+        check_output_path(path)
+    return path
+
+
+run_options = options(
+    click.option(
+        "--threads",
+        type=click.IntRange(1),
+        metavar="N",
+        callback=_set_threads,
+        expose_value=False,
+        help="Threads to use.  [default: one per core]",
+    ),
+    click.option(
+        "-q",
+        "--quiet",
+        is_flag=True,
+        callback=_set_quiet,
+        expose_value=False,
+        help="Show no progress and no notes.",
+    ),
+)
+
+table_output_option = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    callback=_check_output,
+    help="Write .csv, .json, .jsonl, .parquet or .geojson instead of printing.",
+)

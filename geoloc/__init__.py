@@ -1,0 +1,1 @@
+"""Find where a text comes from."""

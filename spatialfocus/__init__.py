@@ -1,0 +1,1 @@
+"""Find where the terms of a query log belong."""

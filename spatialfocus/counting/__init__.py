@@ -1,0 +1,1 @@
+"""From rows of a log to counts of terms by cell and time."""

@@ -1,0 +1,66 @@
+"""Compiled kernels, and the threads that run them.
+
+Kernels are serial and release the GIL; Python hands them small pieces of work. That keeps results
+independent of the thread count, compiles faster than numba's own parallel loops, and lets Ctrl-C
+and progress bars in between the pieces.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+THREADS_VARIABLE = "SPATIALFOCUS_THREADS"
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function with numba, cached on disk.
+
+    Sums may be reordered so that loops vectorise; infinities and NaN keep their meaning.
+    """
+    import numba
+
+    compile_ = numba.njit(
+        cache=True,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"reassoc", "contract", "nsz", "arcp"},
+    )
+    return cast(Function, compile_(function))
+
+
+def thread_count() -> int:
+    """The value of SPATIALFOCUS_THREADS, or else the number of cores this process may use."""
+    if chosen := os.environ.get(THREADS_VARIABLE):
+        return max(1, int(chosen))
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, in order, on threads, reading only a little ahead of the consumer."""
+    threads = threads or thread_count()
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into consecutive pieces of at most `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

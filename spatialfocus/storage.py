@@ -1,0 +1,122 @@
+"""Files that are written whole or not at all, and the container for stored counts and models.
+
+A container is an Arrow IPC file with one row, a list column per array, and JSON in its metadata.
+It is memory-mapped when opened and can hold no code.
+"""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spatialfocus.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+_MAGIC = b"ARROW1"
+_HEADER_KEY = b"spatialfocus"
+
+
+@contextlib.contextmanager
+def atomic_path(path: StrPath) -> Iterator[Path]:
+    """Yield a path to write a file or folder at; it replaces `path` only if the block succeeds."""
+    target = Path(path)
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        yield target  # a device or a pipe must be written to, not replaced
+        return
+    target = target.resolve()
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
+    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        yield draft
+        if draft.is_file():
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        draft.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Container:
+    """Named arrays and JSON settings. Numbers are NumPy arrays, and strings Arrow arrays."""
+
+    kind: str
+    version: int
+    settings: dict[str, Any]
+    arrays: Mapping[str, Any]
+
+    def save(self, path: StrPath, *, compress: bool = False) -> None:
+        """Write atomically. A compressed file is smaller, but is read whole when opened."""
+        columns, shapes = {}, {}
+        for name, array in self.arrays.items():
+            if isinstance(array, np.ndarray):
+                shapes[name] = array.shape
+                array = pa.array(array.ravel())
+            columns[name] = pa.LargeListArray.from_arrays([0, len(array)], array)
+        header = {"kind": self.kind, "version": self.version, "settings": self.settings}
+        metadata = {_HEADER_KEY: json.dumps(header | {"shapes": shapes})}
+        batch = pa.record_batch(columns, metadata=metadata)
+        options = pa.ipc.IpcWriteOptions(compression="zstd" if compress else None)
+        with (
+            atomic_path(path) as draft,
+            pa.OSFile(str(draft), "wb") as file,
+            pa.ipc.new_file(file, batch.schema, options=options) as writer,
+        ):
+            writer.write_batch(batch)
+
+    @classmethod
+    def load(cls, path: StrPath, versions: Mapping[str, int]) -> "Container":
+        """Open a file whose kind is a key of `versions`, the newest version known of each kind."""
+        wanted = " or ".join(versions)
+        if not is_container(path):
+            raise InputError(f"{path} is not a {wanted} file")
+        try:
+            reader = pa.ipc.open_file(pa.memory_map(os.fspath(path)))
+            header = json.loads((reader.schema.metadata or {}).get(_HEADER_KEY, "{}"))
+            if header.get("kind") not in versions:
+                raise InputError(f"{path} is not a {wanted} file")
+            batch = reader.get_batch(0)
+            batch.validate()
+        except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
+            raise InputError(f"{path} is truncated or damaged: make or copy it again") from error
+        if header["version"] > versions[header["kind"]]:
+            raise InputError(
+                f"{path} has format version {header['version']}, from a newer release: "
+                "upgrade spatialfocus to open it"
+            )
+        arrays = {name: batch[name].values for name in batch.schema.names}
+        for name, shape in header["shapes"].items():
+            arrays[name] = _as_numpy(arrays[name]).reshape(shape)
+        return cls(header["kind"], header["version"], header["settings"], arrays)
+
+
+def is_container(path: StrPath) -> bool:
+    """Whether a file starts as a container does. One that cannot be read is an error."""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(len(_MAGIC)) == _MAGIC
+    except OSError as error:
+        raise InputError(f"cannot open {path}: {error.strerror}") from error
+
+
+def _as_numpy(array: pa.Array) -> np.ndarray:
+    # Array.to_numpy imports pandas, which a command that only opens a model need not wait for.
+    if pa.types.is_boolean(array.type):
+        return np.from_dlpack(array.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(array)

@@ -1,0 +1,324 @@
+"""The tokenizer: from texts in any script to normalised words and phrases."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spatialfocus.parallel import kernel
+
+Texts: TypeAlias = "pa.Array | pa.ChunkedArray | Iterable[str | None]"
+
+# These three are RE2 patterns, matched against folded text.
+_URL = r"(?:(?:https?|ftp)://|\bwww\.)[!-~]+"
+_E_MAIL_OR_HANDLE = r"[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)+|@[\pL\pN\pM_]+(?:\.[a-z0-9_]+)*"
+_PHONE_OR_IP = "|".join(
+    [
+        r"\b\d{1,3}(?:\.\d{1,3}){3}\b",
+        r"(?:\b[0-9a-f]{1,4}:){7}[0-9a-f]{1,4}\b",
+        r"\b[0-9a-f]{4}(?::[0-9a-f]{1,4})*::(?:[0-9a-f]{1,4}(?::[0-9a-f]{1,4})*\b)?",
+        r"\+\d(?:[ .()-]{0,2}\d){7,14}\b",
+        r"\b0\d(?:[ .()-]{0,2}\d){7,10}\b",
+        r"(?:\b1[ .-])?(?:\(\d{2,4}\) ?|\b\d{3}[ .-])\d{3,5}[ .-]\d{4}\b",
+        r"\b\d{3}-\d{4}\b|\b[6-9]\d{4}[ -]\d{5}\b|\b\d{9,}\b",
+    ]
+)
+
+# Thai and Lao, Myanmar, Khmer, Han with hiragana, and katakana: each run is segmented alone.
+_SPACELESS_RUNS = (
+    "\u0e01-\u0e2e\u0e30-\u0e3a\u0e40-\u0e45\u0e47-\u0e4e\u0e81-\u0ecd",
+    "\u1000-\u103f\u1780-\u17d3",
+    "\u3005-\u3007\u3041-\u309f\u3400-\u9fff\U00020000-\U000323af",
+    "\u30a1-\u30fa\u30fc-\u30ff",
+)
+_SPACELESS_RUN = re.compile("|".join(f"[{letters}]+" for letters in _SPACELESS_RUNS))
+
+# What NFKC and case folding leave in two spellings, or take apart though readers would not.
+_RESPELLINGS = {
+    "\u2019": "'",
+    "i\u0307": "i",
+    "\u0e4d\u0e32": "\u0e33",
+    "\u0ecd\u0eb2": "\u0eb3",
+    "\ufe0f": "",
+    "\u00ad": "",
+}
+_RESPELLING = re.compile("|".join(_RESPELLINGS))
+
+_SPACE, _LETTER, _DIGIT, _MARK, _EMOJI, _FLAG_HALF = range(6)
+_ZERO_WIDTH_JOINER = 0x200D
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Texts as term numbers: text `i` is `vocabulary[ids[offsets[i]:offsets[i + 1]]]`."""
+
+    vocabulary: pa.Array
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def encode(cls, terms: pa.Array, offsets: np.ndarray) -> "Tokens":
+        """Number the terms of all texts, given end to end, in order of first appearance."""
+        encoded = terms.dictionary_encode()
+        return cls(encoded.dictionary, encoded.indices.to_numpy(), offsets.astype(np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def to_lists(self) -> list[list[str]]:
+        return pa.LargeListArray.from_arrays(self.offsets, self.vocabulary.take(self.ids)).tolist()
+
+    def select(self, keep: np.ndarray) -> "Tokens":
+        """Only the tokens where `keep`, which is as long as `ids`, is true."""
+        kept_before = np.concatenate([[0], np.cumsum(keep)])
+        return Tokens(self.vocabulary, self.ids[keep], kept_before[self.offsets])
+
+    def renumber(self, vocabulary: pa.Array) -> "Tokens":
+        """The same texts in another vocabulary, less the terms that it lacks."""
+        known = pc.index_in(as_strings(self.vocabulary), as_strings(vocabulary))
+        ids = known.fill_null(-1).to_numpy()[self.ids]
+        return Tokens(vocabulary, ids, self.offsets).select(ids >= 0)
+
+
+def as_strings(texts: Texts) -> pa.Array:
+    """Any collection of texts as one Arrow array, with missing texts empty."""
+    if not isinstance(texts, pa.Array | pa.ChunkedArray):
+        texts = pa.array(texts, pa.large_string(), from_pandas=True)
+    strings = texts.cast(pa.large_string())
+    if isinstance(strings, pa.ChunkedArray):
+        strings = strings.combine_chunks()
+    return strings.fill_null("") if strings.null_count else strings
+
+
+def utf8_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of Arrow strings and where each starts and ends, for kernels. Nothing is copied."""
+    strings = as_strings(strings)
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(strings) + 1, strings.offset * 8)
+    content = np.frombuffer(data or b"", np.uint8)
+    # Kernels are compiled once per writability, so settle on one.
+    bounds.flags.writeable = content.flags.writeable = False
+    return content, bounds
+
+
+def strings_from_buffers(content: np.ndarray, bounds: np.ndarray) -> pa.Array:
+    """The inverse of `utf8_buffers`."""
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(content)]
+    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers)
+
+
+def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
+    """Fold texts (NFKC, then case) and blank out their URLs.
+
+    Handles, e-mail addresses, phone numbers and IP addresses go too, unless `keep_contacts`.
+    """
+    strings = pc.ascii_lower(as_strings(texts))
+    strings = _rewrite(strings, pc.invert(pc.string_is_ascii(strings)), _fold)
+    strings = _blank(strings, _URL, hint=r"://|www\.")
+    if not keep_contacts:
+        strings = _blank(strings, _E_MAIL_OR_HANDLE, hint="@")
+        strings = _blank(strings, _PHONE_OR_IP, hint=r"\d[\d.: -]\d|:[0-9a-f:]")
+    return strings
+
+
+def split_words(normalised: pa.Array) -> Tokens:
+    """The words of texts that `normalise` returned.
+
+    A word is a run of letters, digits and marks, with any apostrophe or decimal point inside it
+    and any @ before it; or one emoji. Scripts without spaces are cut by ICU's dictionaries.
+    """
+    spaceless = pc.match_substring_regex(normalised, f"[{''.join(_SPACELESS_RUNS)}]")
+    spaced = _rewrite(normalised, spaceless, _insert_spaces)
+    content, bounds, offsets = _scan_words(*utf8_buffers(spaced), _character_classes())
+    return Tokens.encode(strings_from_buffers(content, bounds), offsets)
+
+
+def tokenize(texts: Texts, *, keep_contacts: bool = False) -> Tokens:
+    """The normalised words of each text.
+
+    >>> tokenize(["Red Sox: https://example.com", "東京の天気"]).to_lists()
+    [['red', 'sox'], ['東京', 'の', '天気']]
+    """
+    return split_words(normalise(texts, keep_contacts=keep_contacts))
+
+
+def whole_queries(texts: Texts, *, keep_contacts: bool = False) -> Tokens:
+    """Each text as a single term, normalised and with single spaces; a blank text has none."""
+    queries = pc.utf8_trim_whitespace(normalise(texts, keep_contacts=keep_contacts))
+    queries = _blank(queries, r"[\s\pZ]+", hint=r"  |[\t\n\f\r\x{1680}\x{2028}\x{2029}]")
+    tokens = Tokens.encode(queries, np.arange(len(queries) + 1))
+    return tokens.select(pc.binary_length(queries).to_numpy() > 0)
+
+
+def with_phrases(words: Tokens, longest: int) -> Tokens:
+    """Each text's words together with its runs of two to `longest` words, joined by spaces."""
+    word_count = len(words.vocabulary)
+    text_ends = np.repeat(words.offsets[1:], np.diff(words.offsets))
+    starting_at = np.full((len(words.ids), longest), -1, np.int32)
+    starting_at[:, 0] = words.ids
+    starts, shorter = np.arange(len(words.ids)), words.ids
+    vocabularies = [as_strings(words.vocabulary)]
+    space = pa.scalar(" ", pa.large_string())
+    for extra in range(1, longest):
+        fits = starts + extra < text_ends[starts]
+        starts = starts[fits]
+        pairs = shorter[fits].astype(np.int64) * word_count + words.ids[starts + extra]
+        encoded = pa.array(pairs).dictionary_encode()
+        shorter = encoded.indices.to_numpy()
+        starting_at[starts, extra] = shorter + sum(map(len, vocabularies))
+        head, last = np.divmod(encoded.dictionary.to_numpy(), max(word_count, 1))
+        heads, lasts = vocabularies[-1].take(head), vocabularies[0].take(last)
+        vocabularies.append(pc.binary_join_element_wise(heads, lasts, space))
+    ids = starting_at.ravel()
+    return Tokens(pa.concat_arrays(vocabularies), ids, words.offsets * longest).select(ids >= 0)
+
+
+def hash_strings(strings: pa.Array) -> np.ndarray:
+    """A 64-bit hash of each string. Stored files rely on it, so it can never change."""
+    return _hash_strings(*utf8_buffers(strings))
+
+
+def _rewrite(strings: pa.Array, chosen: pa.Array, function: Callable[[str], str]) -> pa.Array:
+    """Apply a slow Python function to just the strings that need it."""
+    if not chosen.true_count:
+        return strings
+    rewritten = list(map(function, strings.filter(chosen).tolist()))
+    return pc.replace_with_mask(strings, chosen, pa.array(rewritten, strings.type))
+
+
+def _blank(strings: pa.Array, pattern: str, hint: str) -> pa.Array:
+    """Replace a pattern with a space, in just the strings that match the much cheaper `hint`."""
+    chosen = pc.match_substring_regex(strings, hint)
+    if not chosen.true_count:
+        return strings
+    blanked = pc.replace_substring_regex(strings.filter(chosen), pattern, " ")
+    return pc.replace_with_mask(strings, chosen, pc.utf8_trim_whitespace(blanked))
+
+
+def _fold(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return _RESPELLING.sub(lambda match: _RESPELLINGS[match[0]], folded)
+
+
+def _insert_spaces(text: str) -> str:
+    return _SPACELESS_RUN.sub(lambda run: _spaced_run(run[0]), text)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _spaced_run(run: str) -> str:
+    from icu4py.breakers import WordBreaker
+
+    return f" {' '.join(WordBreaker(run, 'en'))} "
+
+
+@functools.cache
+def _character_classes() -> np.ndarray:
+    categories = np.array(list(map(unicodedata.category, map(chr, range(0x20000)))), "S2")
+    major = categories.astype("S1")
+    classes = np.full(0x110000, _SPACE, np.uint8)
+    known = classes[: len(categories)]
+    known[major == b"L"] = _LETTER
+    known[major == b"N"] = _DIGIT
+    known[major == b"M"] = _MARK
+    classes[0x20000:0x40000] = _LETTER
+    # Whole blocks, so that emoji newer than this Python's tables count too.
+    classes[0x2600:0x27C0] = classes[0x2B00:0x2B60] = classes[0x1F000:0x1FB00] = _EMOJI
+    classes[0x1F1E6:0x1F200] = _FLAG_HALF
+    classes[0x1F3FB:0x1F400] = classes[0xE0020:0xE0080] = _MARK  # skin tones and flag tags
+    classes[[0x200C, _ZERO_WIDTH_JOINER]] = _MARK
+    classes[ord("_")] = _LETTER
+    classes[[0x0E2F, 0x0E46]] = _SPACE  # Thai's signs for abbreviation and repetition
+    return classes
+
+
+@kernel
+def decode_character(content: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point that starts at byte `at` of valid UTF-8, and where the next one starts."""
+    lead = np.int64(content[at])
+    if lead < 0x80:
+        return lead, at + 1  # type: ignore[return-value]
+    width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    code = lead & (0x7F >> width)
+    for following in range(at + 1, at + width):
+        code = code << 6 | content[following] & 0x3F
+    return code, at + width  # type: ignore[return-value]
+
+
+@kernel
+def _word_end(content: np.ndarray, start: int, stop: int, classes: np.ndarray) -> int:
+    """Where the word at `start` ends, or `start` if no word begins there."""
+    code, end = decode_character(content, start)
+    first = last = classes[code]
+    if code == ord("@") and end < stop:
+        code, end = decode_character(content, end)
+        first = last = classes[code] if classes[code] <= _DIGIT else _SPACE
+    if first == _SPACE or first == _MARK:
+        return start
+    while end < stop:
+        joined = code == _ZERO_WIDTH_JOINER
+        code, after = decode_character(content, end)
+        kind = classes[code]
+        if first >= _EMOJI:
+            second_half = kind == first == _FLAG_HALF and end - start == 4
+            if not (kind == _MARK or second_half or (joined and kind == _EMOJI)):
+                break
+        elif kind == _SPACE and after < stop and (code == ord("'") or code == ord(".")):
+            inside = _LETTER if code == ord("'") else _DIGIT
+            if last != inside or classes[decode_character(content, after)[0]] != inside:
+                break
+        elif kind == _SPACE or kind >= _EMOJI:
+            break
+        last, end = kind, after
+    return end
+
+
+@kernel
+def _scan_words(
+    content: np.ndarray, bounds: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    size = bounds[-1] - bounds[0]
+    words = np.empty(size, np.uint8)
+    word_bounds = np.empty(size // 2 + len(bounds), np.int64)
+    offsets = np.empty(len(bounds), np.int64)
+    word_bounds[0] = offsets[0] = written = count = 0
+    for text in range(len(bounds) - 1):
+        at, stop = bounds[text], bounds[text + 1]
+        while at < stop:
+            end = _word_end(content, at, stop, classes)
+            if end == at:
+                at = decode_character(content, at)[1]
+                continue
+            while at < end:
+                words[written] = content[at]
+                written += 1
+                at += 1
+            count += 1
+            word_bounds[count] = written
+        offsets[text + 1] = count
+    return words[:written], word_bounds[: count + 1], offsets
+
+
+@kernel
+def mix_bits(value: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser: every bit of the result depends on every bit of `value`."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@kernel
+def _hash_strings(content: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """FNV-1a, mixed."""
+    hashes = np.empty(len(bounds) - 1, np.uint64)
+    for string in range(len(hashes)):
+        value = np.uint64(0xCBF29CE484222325)
+        for at in range(bounds[string], bounds[string + 1]):
+            value = (value ^ content[at]) * np.uint64(0x100000001B3)
+        hashes[string] = mix_bits(value)
+    return hashes
