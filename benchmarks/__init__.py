@@ -1,0 +1,1 @@
+"""Every figure in docs/ comes from these scripts."""

@@ -1,0 +1,65 @@
+"""Timing whole processes and API calls, and printing the figures as Markdown."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mb: float
+    output: str
+
+
+def program(name):
+    """The path of one of our commands in the environment that runs the benchmark."""
+    return str(Path(sys.executable).with_name(name))
+
+
+def run(*command, env=None):
+    """Run a process to its end; a failure stops the benchmark."""
+    # A child starts with its parent's peak memory, so a small process in between does the asking.
+    with tempfile.NamedTemporaryFile("r") as figures:
+        process = subprocess.run(
+            [sys.executable, "-S", "-c", _WATCHER, figures.name, *map(str, command)],
+            capture_output=True,
+            text=True,
+            env=os.environ | (env or {}),
+        )
+        if process.returncode:
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{process.stderr}")
+        seconds, peak = map(float, figures.read().split())
+    return Run(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), process.stdout)
+
+
+_WATCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+open(sys.argv[1], "w").write(f"{time.perf_counter() - start} {usage.ru_maxrss}")
+sys.exit(bool(status))
+"""
+
+
+def timed(function, *arguments, **keywords):
+    """The seconds that a call took, and its result."""
+    start = time.perf_counter()
+    result = function(*arguments, **keywords)
+    return time.perf_counter() - start, result
+
+
+def print_table(title, rows):
+    """Print dicts with the same keys as a Markdown table."""
+
+    def cell(value):
+        if isinstance(value, float):
+            return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return "" if value is None else str(value)
+
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *([*map(cell, row.values())] for row in rows)]
+    print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
