@@ -184,6 +184,11 @@ def hash_strings(strings: pa.Array) -> np.ndarray:
     return _hash_strings(*utf8_buffers(strings))
 
 
+def hash_without_urls(texts: Texts) -> np.ndarray:
+    """A hash that is the same for texts that differ only in URLs, spacing and case."""
+    return hash_strings(pc.replace_substring_regex(normalise(texts, keep_contacts=True), r"\s", ""))
+
+
 def _rewrite(strings: pa.Array, chosen: pa.Array, function: Callable[[str], str]) -> pa.Array:
     """Apply a slow Python function to just the strings that need it."""
     if not chosen.true_count:

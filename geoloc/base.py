@@ -1,0 +1,268 @@
+"""What every method of geolocation shares.
+
+A method turns texts into a posterior over its sites. Everything else follows from that here: the
+point, its radius, the regions' probabilities, the credible area, and the model file.
+"""
+
+import abc
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from geoloc.areas import area_levels
+from geoloc.calibration import level_at, needed_level, radius_at
+from geoloc.examples import Examples
+from geoloc.regions import NO_REGIONS, Regions, RegionSource, make_regions
+from geoloc.sites import Sites
+from spatialfocus.errors import InputError
+from spatialfocus.parallel import slices, thread_map
+from spatialfocus.sphere import distance_km
+from spatialfocus.storage import Container, StrPath
+from spatialfocus.text import Texts, as_strings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Result = TypeVar("Result")
+
+_BLOCK_VALUES = 1 << 22
+_AREA_CHECKS = 3000
+
+
+@dataclasses.dataclass(frozen=True)
+class Answers:
+    """For each text a `lat, lon` pair, the radius around it, and the regions' probabilities."""
+
+    points: np.ndarray
+    radius_km: np.ndarray
+    probabilities: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Iterable["Answers"]) -> "Answers":
+        fields = zip(*((p.points, p.radius_km, p.probabilities) for p in parts), strict=True)
+        return cls(*map(np.concatenate, fields))
+
+
+class Geolocator(abc.ABC):
+    """A scikit-learn style estimator from texts to positions.
+
+    A subclass takes its settings as keywords of `__init__`, `seed` among them, and keeps each in
+    an attribute of the same name. It supplies `_fit`, `_posterior`, `_arrays` and `_restore`.
+    One that has a shortcut past the whole posterior may also override `locate` and its kin.
+    """
+
+    method: ClassVar[str]
+    format_version: ClassVar[int] = 1
+    most_held_out: ClassVar[int] = 5000
+
+    seed: int
+    regions_: Regions = NO_REGIONS
+    sites_: Sites
+    radius_levels_: np.ndarray = np.empty(0)
+    area_levels_: np.ndarray = np.empty(0)
+    # Where `geoloc.train` took the region labels from, for `geoloc.evaluate` to look there too.
+    region_column_: str | None = None
+
+    def fit(self, texts: Texts, positions: ArrayLike, regions: RegionSource = None) -> Self:
+        """Learn from raw texts and their `lat, lon` pairs.
+
+        `regions` is a label per text, the path of a GeoJSON file or a number of clusters. A part
+        of the texts is held out at first, to calibrate the probabilities and the radius.
+        """
+        texts = as_texts(texts)
+        lat, lon = _as_positions(positions, len(texts))
+        self.regions_, region = make_regions(lat, lon, regions, self.seed)
+        examples = Examples(texts, lat, lon, region)
+        learned, held_out = examples.hold_out(min(0.2, self.most_held_out / len(texts)), self.seed)
+        self._fit(learned, held_out)
+        self._calibrate(held_out)
+        if len(held_out):
+            self._absorb(examples, held_out)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The regions' names, in the order of the columns of `predict_proba`."""
+        return self.regions_.names
+
+    def predict(self, texts: Texts) -> np.ndarray:
+        """A `lat, lon` pair for each text."""
+        return self.locate(texts).points
+
+    def predict_proba(self, texts: Texts) -> np.ndarray:
+        """The probability of each region, for each text."""
+        blocks = self.map_posteriors(lambda _, found: self._by_region(found), as_texts(texts))
+        return np.concatenate(list(blocks))
+
+    def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
+        """Everything at once. The radius holds the true place with probability `coverage`."""
+        blocks = self.map_posteriors(
+            lambda _, found: self.answers(found, coverage), as_texts(texts)
+        )
+        return Answers.join(blocks)
+
+    def answers(self, posterior: np.ndarray, coverage: float) -> Answers:
+        """As `locate`, from rows of probabilities over the sites."""
+        points = self._points(posterior)
+        within = self.sites_.mass_within(posterior, *points.T)
+        radius_km = radius_at(within, needed_level(self.radius_levels_, coverage))
+        return Answers(points, radius_km, self._by_region(posterior))
+
+    def posterior(self, text: str) -> "pd.DataFrame":
+        """One text's `probability` at each site, with its `lat`, `lon` and `reach_km`."""
+        import pandas as pd
+
+        probability, sites = self._posterior(as_strings([text]))[0], self.sites_
+        columns = {"lat": sites.lat, "lon": sites.lon, "reach_km": sites.reach_km}
+        return pd.DataFrame(columns | {"probability": probability.astype(float)})
+
+    def score(self, texts: Texts, positions: ArrayLike) -> float:
+        """Minus the median error in km, so that greater is better."""
+        predicted = self.predict(texts)
+        truth = _as_positions(positions, len(predicted))
+        return -float(np.median(distance_km(*predicted.T, *truth)))
+
+    def map_posteriors(
+        self, function: Callable[[slice, np.ndarray], Result], texts: pa.Array
+    ) -> Iterator[Result]:
+        """Call `function(rows, posterior)` on threads for each slice of the texts, in order."""
+        if not len(texts):
+            return iter([function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))])
+        blocks = slices(len(texts), int(np.clip(_BLOCK_VALUES // len(self.sites_), 1, 4096)))
+        return thread_map(lambda rows: function(rows, self._posterior(texts[rows])), blocks)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **settings: Any) -> Self:
+        for name, value in settings.items():
+            if name not in self.get_params():
+                raise InputError(f"the {self.method} method has no setting {name!r}")
+            setattr(self, name, value)
+        return self
+
+    def save(self, path: StrPath) -> None:
+        """Write the model, replacing any earlier one only when it is complete."""
+        self._container().save(path)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Open a model of this method. `geoloc.load` opens one of any method."""
+        return cls.from_container(Container.load(path, {cls.kind(): cls.format_version}))
+
+    @classmethod
+    def kind(cls) -> str:
+        return f"{cls.method} geolocator"
+
+    @classmethod
+    def from_container(cls, container: Container) -> Self:
+        model, arrays = cls(**container.settings["settings"]), container.arrays
+        model.region_column_ = container.settings["region_column"]
+        model.regions_ = Regions(**_unpack("regions.", arrays))
+        model.sites_ = Sites(**_unpack("sites.", arrays))
+        model.radius_levels_, model.area_levels_ = arrays["radius_levels"], arrays["area_levels"]
+        model._restore(arrays)
+        return model
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = {k: v for k, v in self.get_params().items() if v != defaults[k].default}
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in changed.items())})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        targets = TargetTags(required=True, multi_output=True, single_output=False)
+        return Tags(None, targets, input_tags=InputTags(two_d_array=False, string=True))
+
+    @abc.abstractmethod
+    def _fit(self, examples: Examples, held_out: Examples) -> None:
+        """Learn from `examples` and set `sites_`. `held_out`, maybe empty, is only for tuning."""
+
+    def _absorb(self, examples: Examples, held_out: Examples) -> None:
+        """After calibration, learn the held-out part too. `examples` includes it."""
+        self._fit(examples, held_out.take(np.empty(0, int)))
+
+    @abc.abstractmethod
+    def _posterior(self, texts: pa.Array) -> np.ndarray:
+        """Texts by sites, float32, each row summing to 1. Called from several threads at once."""
+
+    @abc.abstractmethod
+    def _arrays(self) -> dict[str, Any]:
+        """What was learned, as NumPy arrays of numbers and Arrow arrays of strings."""
+
+    @abc.abstractmethod
+    def _restore(self, arrays: Mapping[str, Any]) -> None:
+        """The inverse of `_arrays`. The settings, `regions_` and `sites_` are already in place."""
+
+    def _points(self, posterior: np.ndarray) -> np.ndarray:
+        """The answer, as `lat, lon`, for each row of a posterior."""
+        best = self.sites_.least_log_distance(posterior)
+        return np.c_[self.sites_.lat[best], self.sites_.lon[best]]
+
+    def _by_region(self, posterior: np.ndarray) -> np.ndarray:
+        return self.sites_.by_region(posterior, len(self.regions_))
+
+    def _calibrate(self, held_out: Examples) -> None:
+        """Record how much of the posterior it took to hold each held-out position."""
+
+        def levels(rows: slice, posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            lat, lon, points = held_out.lat[rows], held_out.lon[rows], self._points(posterior)
+            within = self.sites_.mass_within(posterior, *points.T)
+            few = slice(None, None, 1 + len(held_out) // _AREA_CHECKS)
+            return (
+                level_at(within, distance_km(*points.T, lat, lon)),
+                area_levels(self.sites_, posterior[few], lat[few], lon[few]),
+            )
+
+        found = list(self.map_posteriors(levels, held_out.texts))
+        self.radius_levels_, self.area_levels_ = (
+            np.sort(np.concatenate(part)) for part in zip(*found, strict=True)
+        )
+
+    def _container(self) -> Container:
+        arrays = _pack("regions.", self.regions_) | _pack("sites.", self.sites_) | self._arrays()
+        arrays |= {"radius_levels": self.radius_levels_, "area_levels": self.area_levels_}
+        settings = {"settings": self.get_params(), "region_column": self.region_column_}
+        return Container(self.kind(), self.format_version, settings, arrays)
+
+
+def as_texts(texts: Texts) -> pa.Array:
+    """As `as_strings`, but refusing a lone string or a whole table."""
+    if isinstance(texts, str) or getattr(texts, "ndim", 1) != 1:
+        raise InputError("the texts must be a list or a single column of strings")
+    return as_strings(texts)
+
+
+def _as_positions(positions: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
+    pairs = np.asarray(positions, float)
+    if not count:
+        raise InputError("there are no texts")
+    if pairs.shape != (count, 2):
+        raise InputError(f"{count:,} texts need as many lat, lon pairs, not shape {pairs.shape}")
+    if len(bad := np.flatnonzero(~(np.abs(pairs) <= (90, 180)).all(axis=1))):
+        raise InputError(f"position {bad[0]} is {pairs[bad[0]].tolist()}, which is no lat, lon")
+    return pairs[:, 0].copy(), pairs[:, 1].copy()
+
+
+def _pack(prefix: str, record: Any) -> dict[str, Any]:
+    fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return {
+        prefix + name: as_strings(array) if array.dtype == object else array
+        for name, array in fields.items()
+    }
+
+
+def _unpack(prefix: str, arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    return {
+        name.removeprefix(prefix): (
+            np.array(array.tolist(), object) if isinstance(array, pa.Array) else array
+        )
+        for name, array in arrays.items()
+        if name.startswith(prefix)
+    }

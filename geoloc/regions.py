@@ -1,0 +1,186 @@
+"""Regions: named groups of positions, from labels, polygons or clustering."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from geoloc.sites import gather_sites, group_directions, nearest, occupied_cells
+from spatialfocus.errors import InputError
+from spatialfocus.progress import warn
+from spatialfocus.sphere import chord_to_km, distance_km, to_lat_lon, to_vectors
+from spatialfocus.storage import StrPath
+
+RegionSource: TypeAlias = "int | StrPath | Iterable[object] | None"
+
+MOST_REGIONS = 5000
+_LANDMARKS = 50_000
+_MEDOID_SAMPLE = 4096
+_MEDOID_CANDIDATES = 256
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Each region's name, medoid, nearest well-known place and median distance to the medoid.
+
+    The landmarks are positions whose region is known: any other position goes with the nearest.
+    """
+
+    names: np.ndarray
+    places: np.ndarray
+    lat: np.ndarray
+    lon: np.ndarray
+    spread_km: np.ndarray
+    counts: np.ndarray
+    landmark_lat: np.ndarray
+    landmark_lon: np.ndarray
+    landmark_region: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def assign(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """The number of the region that each position lies in, or nearest to."""
+        landmarks = to_vectors(self.landmark_lat, self.landmark_lon)
+        return self.landmark_region[nearest(landmarks, lat, lon)]
+
+    def number(self, labels: Iterable[object]) -> np.ndarray:
+        """The number of the region with each name, or -1."""
+        import pandas as pd
+
+        return pd.Index(self.names).get_indexer(_as_labels(labels))
+
+
+NO_REGIONS = Regions(*[np.empty(0, object)] * 2, *[np.empty(0)] * 7)
+
+
+def make_regions(
+    lat: np.ndarray, lon: np.ndarray, source: RegionSource = None, seed: int = 0
+) -> tuple[Regions, np.ndarray]:
+    """Regions for positions, and the number of each position's region.
+
+    `source` is a label per position, the path of a GeoJSON file of polygons, or the number of
+    clusters to make; by default that number follows the number of positions.
+    """
+    from spatialfocus.places import nearest_names
+
+    names, region = label_positions(lat, lon, source, seed)
+    members = np.split(np.argsort(region, kind="stable"), np.cumsum(np.bincount(region))[:-1])
+    medoids = np.array([rows[medoid(lat[rows], lon[rows])] for rows in members])
+    to_medoid = distance_km(lat, lon, lat[medoids][region], lon[medoids][region])
+    places = [str(place) for place in nearest_names(lat[medoids], lon[medoids])]
+    landmarks, _ = gather_sites(lat, lon, region, _LANDMARKS)
+    regions = Regions(
+        names=np.array(_numbered_apart(places) if names is None else names, object),
+        places=np.array(places, object),
+        lat=lat[medoids],
+        lon=lon[medoids],
+        spread_km=np.array([np.median(to_medoid[rows]) for rows in members]),
+        counts=np.bincount(region),
+        landmark_lat=landmarks.lat,
+        landmark_lon=landmarks.lon,
+        landmark_region=landmarks.region,
+    )
+    return regions, region
+
+
+def label_positions(
+    lat: np.ndarray, lon: np.ndarray, source: RegionSource, seed: int
+) -> tuple[list[str] | None, np.ndarray]:
+    """The regions' names, where the source has any, and each position's region."""
+    if source is None:
+        source = usual_region_count(len(lat))
+    if isinstance(source, int | np.integer):
+        if not 1 <= source <= MOST_REGIONS:
+            raise InputError(f"the number of regions must be from 1 to {MOST_REGIONS:,}")
+        return None, cluster(lat, lon, int(source), seed)
+    if isinstance(source, str | os.PathLike):
+        from spatialfocus.places import read_polygons
+
+        polygons = read_polygons(source)
+        labels = np.array([*polygons.names, None], object)[polygons.assign(lat, lon)]
+        return _number_labels(lat, lon, _as_labels(labels), f"lie in no polygon of {source}")
+    labels = _as_labels(source)
+    if len(labels) != len(lat):
+        raise InputError(f"there are {len(labels):,} region labels for {len(lat):,} texts")
+    return _number_labels(lat, lon, labels, "have no region label")
+
+
+def usual_region_count(examples: int) -> int:
+    """As many regions as that many examples can tell apart, up to 128."""
+    return int(np.clip(np.sqrt(examples), 1, 128))
+
+
+def cluster(lat: np.ndarray, lon: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Spherical k-means into at most `count` clusters, numbered from 0, the largest first."""
+    cell = occupied_cells(lat, lon, max(20_000, 10 * count))
+    weights = np.bincount(cell).astype(float)
+    points = group_directions(to_vectors(lat, lon), cell)
+    # As k-means++, but by distance rather than its square: outliers get fewer clusters.
+    random, centers, gaps = np.random.default_rng(seed), [], np.full(len(points), 2.0)
+    while len(centers) < count and gaps.any():
+        centers.append(points[random.choice(len(points), p=gaps * weights / (gaps @ weights))])
+        gaps = np.minimum(gaps, np.linalg.norm(points - centers[-1], axis=1))
+    positions, middles = to_lat_lon(points), np.array(centers)
+    for _ in range(20):
+        group = np.unique(nearest(middles, *positions), return_inverse=True)[1]
+        middles = group_directions(points, group, weights)
+    return np.argsort(np.argsort(-np.bincount(group, weights), kind="stable"))[group][cell]
+
+
+def medoid(lat: np.ndarray, lon: np.ndarray) -> int:
+    """Which position has the least total distance to the rest (to a sample, if they are many)."""
+    sample = np.arange(0, len(lat), -(-len(lat) // _MEDOID_SAMPLE))
+    positions = lat[sample] + 1j * lon[sample]
+    _, first, weights = np.unique(positions, return_index=True, return_counts=True)
+    vectors = to_vectors(lat[sample[first]], lon[sample[first]])
+    middle = np.median(np.repeat(vectors, weights, axis=0), axis=0)
+    candidates = np.argsort(-vectors @ middle, kind="stable")[:_MEDOID_CANDIDATES]
+    chords = np.sqrt(np.maximum(2 - 2 * vectors[candidates] @ vectors.T, 0))
+    return int(sample[first[candidates[np.argmin(chord_to_km(chords) @ weights)]]])
+
+
+def _as_labels(labels: Iterable[object]) -> pa.Array:
+    """Labels as strings, null where missing or blank."""
+    import pyarrow.compute as pc
+
+    from spatialfocus.text import as_strings
+
+    if not isinstance(labels, pa.Array | pa.ChunkedArray):
+        labels = pa.array(labels, from_pandas=True)
+    strings = pc.utf8_trim_whitespace(as_strings(labels))
+    return pc.if_else(pc.equal(strings, ""), None, strings)
+
+
+def _number_labels(
+    lat: np.ndarray, lon: np.ndarray, labels: pa.Array, lack: str
+) -> tuple[list[str], np.ndarray]:
+    import pyarrow.compute as pc
+
+    names = labels.drop_null().unique().sort()
+    if not len(names):
+        raise InputError(f"all of the texts {lack}: check the regions")
+    if len(names) > MOST_REGIONS:
+        raise InputError(
+            f"there are {len(names):,} different regions, and at most {MOST_REGIONS:,} can be "
+            "learned: name another column, or give a number of clusters"
+        )
+    region = np.array(pc.index_in(labels, names).fill_null(-1), np.int64)
+    if (missing := region < 0).any():
+        warn(f"{missing.sum():,} texts {lack}: each joins the region of its nearest neighbour")
+        known, _ = gather_sites(lat[~missing], lon[~missing], region[~missing], _LANDMARKS)
+        region[missing] = known.region[known.nearest(lat[missing], lon[missing])]
+    return names.tolist(), region
+
+
+def _numbered_apart(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return distinct
