@@ -5,6 +5,7 @@ independent of the thread count, compiles faster than numba's own parallel loops
 and progress bars in between the pieces.
 """
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -23,15 +24,35 @@ def kernel(function: Function) -> Function:
 
     Sums may be reordered so that loops vectorise; infinities and NaN keep their meaning.
     """
-    import numba
+    return cast(Function, _Kernel(function, cache=True, nogil=True))
 
-    compile_ = numba.njit(
-        cache=True,
-        nogil=True,
-        error_model="numpy",
-        fastmath={"reassoc", "contract", "nsz", "arcp"},
-    )
-    return cast(Function, compile_(function))
+
+def inline_kernel(function: Function) -> Function:
+    """A small function of scalars that becomes part of the loops of the kernels that call it."""
+    return cast(Function, _Kernel(function, forceinline=True))
+
+
+class _Kernel:
+    """Imports numba on the first call, so that importing a module of kernels costs nothing."""
+
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._options = function, options
+
+    @functools.cached_property
+    def _compiled(self) -> Any:
+        import numba
+
+        relaxed = {"reassoc", "contract", "nsz", "arcp"}
+        return numba.njit(error_model="numpy", fastmath=relaxed, **self._options)(self._function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks for when another kernel calls this one."""
+        return self._compiled._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
 
 
 def thread_count() -> int:

@@ -61,21 +61,31 @@ class Container:
     settings: dict[str, Any]
     arrays: Mapping[str, Any]
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
     def save(self, path: StrPath, *, compress: bool = False) -> None:
         """Write atomically. A compressed file is smaller, but is read whole when opened."""
+        with atomic_path(path) as draft:
+            self.write(draft, compress=compress)
+
+    def write(self, path: Path, *, compress: bool = False) -> None:
+        """Write in place, which is enough for scratch files."""
         columns, shapes = {}, {}
         for name, array in self.arrays.items():
             if isinstance(array, np.ndarray):
                 shapes[name] = array.shape
-                array = pa.array(array.ravel())
-            columns[name] = pa.LargeListArray.from_arrays([0, len(array)], array)
+                array = as_arrow(array)
+            columns[name] = pa.LargeListArray.from_arrays(
+                as_arrow(np.array([0, len(array)])), array
+            )
         header = {"kind": self.kind, "version": self.version, "settings": self.settings}
         metadata = {_HEADER_KEY: json.dumps(header | {"shapes": shapes})}
         batch = pa.record_batch(columns, metadata=metadata)
         options = pa.ipc.IpcWriteOptions(compression="zstd" if compress else None)
         with (
-            atomic_path(path) as draft,
-            pa.OSFile(str(draft), "wb") as file,
+            pa.OSFile(str(path), "wb") as file,
             pa.ipc.new_file(file, batch.schema, options=options) as writer,
         ):
             writer.write_batch(batch)
@@ -102,7 +112,7 @@ class Container:
             )
         arrays = {name: batch[name].values for name in batch.schema.names}
         for name, shape in header["shapes"].items():
-            arrays[name] = _as_numpy(arrays[name]).reshape(shape)
+            arrays[name] = as_numpy(arrays[name]).reshape(shape)
         return cls(header["kind"], header["version"], header["settings"], arrays)
 
 
@@ -115,8 +125,16 @@ def is_container(path: StrPath) -> bool:
         raise InputError(f"cannot open {path}: {error.strerror}") from error
 
 
-def _as_numpy(array: pa.Array) -> np.ndarray:
-    # Array.to_numpy imports pandas, which a command that only opens a model need not wait for.
+def as_arrow(array: np.ndarray) -> pa.Array:
+    """`pa.array` of the flattened numbers, without its import of pandas, which short jobs feel."""
+    if array.dtype == bool:
+        return as_arrow(array.view(np.uint8)).cast(pa.bool_())
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(array).ravel())]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), array.size, buffers)
+
+
+def as_numpy(array: pa.Array) -> np.ndarray:
+    """`Array.to_numpy` of numbers with no nulls, likewise."""
     if pa.types.is_boolean(array.type):
         return np.from_dlpack(array.cast(pa.uint8())).view(bool)
     return np.from_dlpack(array)
