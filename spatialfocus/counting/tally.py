@@ -50,7 +50,10 @@ def tally(
     order = np.argsort(locations, kind="stable")
     groups = np.array([group[order] for group in once_per], np.int32)
     row_texts = order if texts is None else texts[order].astype(np.int64)
-    ids, offsets = np.require(tokens.ids, np.int32, "CW"), np.require(tokens.offsets, np.int64, "CW")
+    ids, offsets = (
+        np.require(tokens.ids, np.int32, "CW"),
+        np.require(tokens.offsets, np.int64, "CW"),
+    )
     starts, rows = _rows_by_term(ids, offsets, row_texts, len(tokens.vocabulary))
     return Tally(
         *_merge_rows(

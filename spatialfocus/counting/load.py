@@ -1,0 +1,240 @@
+"""The ways in: from logs, tables or stored counts to the `Counts` that analyses read."""
+
+import dataclasses
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.cluster import Workers, open_workers
+from spatialfocus.counting import store
+from spatialfocus.counting.counts import Counts, Part
+from spatialfocus.counting.part import KIND, VERSION, count_tokenized
+from spatialfocus.counting.pipeline import count_runs, sort_rows
+from spatialfocus.counting.scratch import Held, Scratch
+from spatialfocus.counting.settings import DEFAULT_MEMORY_LIMIT, Settings, parse_bytes
+from spatialfocus.counting.terms import read_aliases, spell
+from spatialfocus.errors import InputError
+from spatialfocus.reading import ReadOptions, Rows, open_rows
+from spatialfocus.storage import StrPath
+
+if TYPE_CHECKING:
+    from spatialfocus.text import Tokens
+
+Aliases = StrPath | Mapping[str, str]
+
+_FOR_RESULTS = 0.2  # of the memory limit
+_SLICING = {"since", "until", "where", "timezone"}
+
+
+def load_counts(
+    source: Any,
+    terms: Sequence[str] | None = None,
+    *,
+    unit: str | None = None,
+    cell_size: float | None = None,
+    keep: Sequence[str] = (),
+    keep_contacts: bool | None = None,
+    aliases: Aliases | None = None,
+    whole: bool = False,
+    within: StrPath | None = None,
+    memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+    **reading: Any,
+) -> Counts:
+    """Count logs or a table of counts, or open stored counts, to run several analyses on them.
+
+    `source` is a path, glob, folder or DataFrame, a list of those, or earlier `Counts`. With
+    `terms`, only those terms of a log are counted, and they may have any number of words. `whole`
+    takes named terms as whole queries. `reading` has the fields of `ReadOptions`.
+    """
+    options = ReadOptions(**reading)
+    chosen = {"unit": "query" if whole else unit, "cell_size": cell_size}
+    chosen["keep_contacts"] = keep_contacts or None  # type: ignore[assignment]
+    counts = _already_counted(source)
+    if counts is None:
+        rows = open_rows(source, options, keep=tuple(keep))
+        settings = _settings(rows, Settings(keep=tuple(keep)), chosen, aliases)
+        if terms is not None and not (whole or settings.is_table):
+            settings = replace(settings, only_terms=tuple(spell(terms, settings, whole=False)))
+        counts = _count_for_now(rows, settings, parse_bytes(memory_limit))
+    else:
+        if terms is not None and not whole:
+            del chosen["unit"]  # a named term means the same in every unit
+        counts = _sliced(_as_asked(counts, chosen, aliases), options)
+    if within is not None:
+        from spatialfocus.places import area
+
+        counts = replace(counts, areas=(*counts.areas, area(within)))
+    return replace(counts, whole=True) if whole else counts
+
+
+def count(
+    source: Any,
+    output: StrPath,
+    *,
+    append: bool = False,
+    overwrite: bool = False,
+    unit: str | None = None,
+    cell_size: float | None = None,
+    keep: Sequence[str] = (),
+    keep_contacts: bool | None = None,
+    aliases: Aliases | None = None,
+    memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+    cluster: str | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Count logs into the folder `output`, and return the `n` of each day that was counted.
+
+    `append` adds new UTC days, counted as the stored ones were. `overwrite` replaces the stored
+    counts or, with `append`, just the days that are counted again.
+    """
+    if _already_counted(source) is not None:
+        raise InputError("the input is counted already: give `count` logs or a table of counts")
+    limit = parse_bytes(memory_limit)
+    chosen = {"unit": unit, "cell_size": cell_size, "keep_contacts": keep_contacts or None}
+    with open_workers(cluster) as workers, store.writing(output) as stored:
+        if stored and not (append or overwrite):
+            raise InputError(f"{output} holds counts already: add --append or --overwrite")
+        earlier = stored if append else None
+        base = earlier.settings if earlier else Settings()
+        base = replace(base, keep=tuple(keep) or base.keep)
+        rows = open_rows(source, ReadOptions(**reading), keep=base.keep)
+        settings = _settings(rows, base, chosen, aliases)
+        if earlier:
+            _check_appendable(settings, earlier.settings, output)
+        folder = Path(output).resolve()
+        runs = sort_rows(rows, settings, folder / store.SPILL, limit, workers)
+        days = {day for run in runs for day in run.memory_by_day}
+        if earlier and not overwrite and (repeated := sorted(days & set(earlier.days))):
+            names = ", ".join(np.array(repeated[:5], "M8[D]").astype(str))
+            raise InputError(
+                f"{output} already has {names}{' and more' * (len(repeated) > 5)} (UTC): leave "
+                "that out with --since, or recount it from all its logs with --append --overwrite"
+            )
+        parts = count_runs(runs, settings, Scratch(folder, 0), limit, workers)
+        kept = [part for part in earlier.parts if part.day not in days] if earlier else []
+        summary = _summary(Counts(settings, parts))
+        store.commit(output, settings, kept + parts)
+    return summary
+
+
+def count_tokens(tokens: "Tokens", lat: np.ndarray, lon: np.ndarray) -> Counts:
+    """Counts of texts that are tokenized already, each taken as one user's query."""
+    settings = Settings(unit="query")
+    rows = {"lat": np.asarray(lat, float), "lon": np.asarray(lon, float)}
+    counted = count_tokenized(rows, tokens, np.arange(len(tokens)), settings)
+    part = Part(0, None, len(counted.arrays["slots"]), Held(counted, KIND, VERSION))
+    return Counts(settings, [part], whole=True)
+
+
+def _already_counted(source: Any) -> Counts | None:
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    counted = [one for one in sources if isinstance(one, Counts) or store.is_store(one)]
+    if counted and len(sources) > 1:
+        raise InputError("stored counts must be the only input: join days with `count --append`")
+    if not counted:
+        return None
+    return counted[0] if isinstance(counted[0], Counts) else store.open_store(counted[0])
+
+
+def _settings(
+    rows: Rows, base: Settings, chosen: dict[str, Any], aliases: Aliases | None
+) -> Settings:
+    settings = replace(
+        base,
+        **{name: value for name, value in chosen.items() if value is not None},
+        is_table=rows.is_table,
+        has_time=rows.has_time,
+        has_user=rows.has_user and not rows.is_table,
+    )
+    if settings.is_table:
+        settings = replace(settings, unit="query")
+    if aliases is None:
+        return settings
+    return replace(settings, aliases=read_aliases(aliases, whole=settings.unit == "query"))
+
+
+def _count_for_now(rows: Rows, settings: Settings, limit: int) -> Counts:
+    folder = tempfile.TemporaryDirectory(prefix="spatialfocus-", ignore_cleanup_errors=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=folder.name, ignore_cleanup_errors=True) as spill:
+            runs = sort_rows(rows, settings, Path(spill), limit, Workers())
+            results = Scratch(Path(folder.name), int(limit * _FOR_RESULTS))
+            parts = count_runs(runs, settings, results, limit, Workers())
+    except BaseException:
+        folder.cleanup()
+        raise
+    return Counts(settings, parts, owner=folder)
+
+
+def _as_asked(counts: Counts, chosen: dict[str, Any], aliases: Aliases | None) -> Counts:
+    """Refuse a question that the counts cannot answer exactly."""
+    settings = counts.settings
+    if settings.is_table:
+        chosen.pop("unit", None)
+    if chosen.get("unit") == "word" and settings.unit == "phrase":
+        counts, chosen = replace(counts, words_only=True), chosen | {"unit": None}
+    if aliases is not None:
+        chosen["aliases"] = read_aliases(aliases, whole=settings.unit == "query")
+    for name, value in chosen.items():
+        if value is not None and value != getattr(settings, name):
+            raise InputError(
+                f"these counts were made with {_as_flag(name, getattr(settings, name))}, not "
+                f"{_as_flag(name, value)}: leave the option out, or count the log again with it"
+            )
+    return counts
+
+
+def _sliced(counts: Counts, options: ReadOptions) -> Counts:
+    for field in dataclasses.fields(options):
+        if field.name not in _SLICING and getattr(options, field.name) != getattr(
+            ReadOptions(), field.name
+        ):
+            flag = field.name.replace("_", "-")
+            raise InputError(f"--{flag} is for reading logs, and the input is counted already")
+    ends = options.time_range()
+    if any(end is not None for end in ends):
+        counts.require_times("--since or --until")
+        if any(end and end % 3600 for end in ends):
+            raise InputError("stored counts go by whole UTC hours, so --since and --until must too")
+        counts = counts.between(*(None if end is None else int(end) // 3600 for end in ends))
+    for column, values in options.conditions().items():
+        counts = counts.where(column, values)
+    return counts
+
+
+def _check_appendable(new: Settings, old: Settings, output: StrPath) -> None:
+    if not (new.has_time and old.has_time):
+        raise InputError(f"--append adds days, so both the input and {output} must have times")
+    for field in dataclasses.fields(new):
+        ours, theirs = getattr(new, field.name), getattr(old, field.name)
+        if ours != theirs:
+            raise InputError(
+                f"{output} was counted with {_as_flag(field.name, theirs)}, and cannot take days "
+                f"with {_as_flag(field.name, ours)}: count these into another folder"
+            )
+
+
+def _as_flag(setting: str, value: Any) -> str:
+    if setting in ("has_user", "is_table"):
+        what = "user column" if setting == "has_user" else "table of counts"
+        return f"{'a' if value else 'no'} {what}"
+    flag = f"--{setting.replace('_', '-')}"
+    if isinstance(value, dict):
+        return f"{flag} of {len(value)} spellings"
+    if isinstance(value, tuple):
+        value = ", ".join(value)
+    return f"no {flag}" if not value else flag if value is True else f"{flag} {value}"
+
+
+def _summary(counts: Counts) -> pd.DataFrame:
+    days = []
+    for day in counts.days:
+        cells = counts.between(day * 24, (day + 1) * 24).by_cell.cells
+        name = str(np.datetime64(day, "D")) if counts.settings.has_time else "all"
+        days.append({"day": name, "cells": len(cells), "total": cells.totals.sum()})
+    return pd.DataFrame(days)

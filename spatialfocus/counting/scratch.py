@@ -1,0 +1,46 @@
+"""Intermediate results: in memory while they fit, and on disk after that."""
+
+import secrets
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spatialfocus.storage import Container
+
+
+@dataclass(frozen=True)
+class Held:
+    """A container, or the file that it is in."""
+
+    content: Container | Path
+    kind: str
+    version: int
+
+    def open(self) -> Container:
+        """Files are mapped anew each time, so that their pages leave memory with the arrays."""
+        if isinstance(self.content, Container):
+            return self.content
+        return Container.load(self.content, {self.kind: self.version})
+
+
+class Scratch:
+    """Holds containers, writing them to `folder` once `allowance` bytes are in memory."""
+
+    def __init__(self, folder: Path, allowance: int) -> None:
+        self._folder, self._allowance = folder, allowance
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What a worker in another process holds has to be where the others can get it.
+        return Scratch, (self._folder, 0)
+
+    def hold(self, container: Container) -> Held:
+        with self._lock:
+            self._allowance -= container.nbytes
+            fits = self._allowance >= 0
+        if fits:
+            return Held(container, container.kind, container.version)
+        path = self._folder / f"{secrets.token_hex(8)}.arrow"
+        container.write(path)
+        return Held(path, container.kind, container.version)

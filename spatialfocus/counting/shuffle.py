@@ -1,0 +1,116 @@
+"""Bringing together the rows that must be counted together: those of one user and UTC day.
+
+Rows are sorted in runs by day and by a bucket of users. A share of the work is then a range of
+buckets within one day, and is a slice of each run.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spatialfocus.counting.scratch import Held, Scratch
+from spatialfocus.counting.settings import Settings
+from spatialfocus.storage import Container
+from spatialfocus.text import as_strings
+
+SECONDS_PER_DAY = 86_400
+_BUCKETS = 4096
+# The memory that counting needs at its peak, if no query repeats.
+_BYTES_PER_ROW = 200
+_BYTES_PER_TEXT_BYTE = {"query": 5, "word": 10, "phrase": 40}
+
+
+@dataclass(frozen=True)
+class Run:
+    rows: Held
+    memory_by_day: dict[int, float]
+
+
+@dataclass(frozen=True)
+class Share:
+    day: int
+    keys: range
+    runs: list[Held]
+
+    def rows(self) -> dict[str, Any]:
+        pieces: dict[str, list[Any]] = {}
+        for run in self.runs:
+            arrays = run.open().arrays
+            start, stop = np.searchsorted(arrays["key"], [self.keys.start, self.keys.stop])
+            for name, array in arrays.items():
+                pieces.setdefault(name, []).append(array[start:stop])
+        del pieces["key"]
+        return {
+            name: (np.concatenate if isinstance(same[0], np.ndarray) else pa.concat_arrays)(same)
+            for name, same in pieces.items()
+        }
+
+
+def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
+    """Join batches into tables of about `size` bytes."""
+    waiting, held = [], 0
+    for batch in batches:
+        if batch.num_rows:
+            waiting.append(batch)
+            held += batch.nbytes
+        if held >= size:
+            yield pa.Table.from_batches(waiting)
+            waiting, held = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
+
+
+def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
+    columns = {
+        name: table[name].combine_chunks().cast(pa.large_string())
+        if name == "text" or name.startswith("keep:")
+        else table[name].to_numpy()
+        for name in table.column_names
+    }
+    days = columns["time"] // SECONDS_PER_DAY if settings.has_time else np.zeros(len(table), int)
+    first_day = int(days.min())
+    columns["key"] = keys = days * _BUCKETS + _buckets(columns, settings)
+    # NumPy sorts small integers in linear time.
+    order = np.argsort((keys % _BUCKETS).astype(np.uint16), kind="stable")
+    if days.max() > first_day:
+        elapsed = days[order] - first_day
+        order = order[np.argsort(elapsed.astype(np.min_scalar_type(elapsed.max())), kind="stable")]
+    unit = "word" if settings.only_terms is not None else settings.unit
+    text_bytes = pc.binary_length(as_strings(columns["text"])).to_numpy()
+    memory = np.bincount(days - first_day, text_bytes * _BYTES_PER_TEXT_BYTE[unit] + _BYTES_PER_ROW)
+    arrays = {name: array.take(order) for name, array in columns.items()}
+    return Run(
+        scratch.hold(Container("rows", 1, {}, arrays)),
+        {first_day + int(day): memory[day] for day in np.flatnonzero(memory)},
+    )
+
+
+def _buckets(columns: dict[str, Any], settings: Settings) -> np.ndarray:
+    if settings.has_user:
+        return (columns["user"] % _BUCKETS).astype(np.int64)
+    if settings.is_table or "count" in columns:
+        # A place's total is taken once, and fractions must be added in one order.
+        return settings.grid.cell(columns["lat"], columns["lon"]) % (_BUCKETS - 3)
+    return np.arange(len(columns["lat"])) * _BUCKETS // len(columns["lat"])
+
+
+def plan_shares(runs: list[Run], memory_each: float, at_least: int) -> list[Share]:
+    """Cut the days into shares that can each be counted in `memory_each` bytes."""
+    memory_by_day: Counter[int] = Counter()
+    for run in runs:
+        memory_by_day.update(run.memory_by_day)
+    if memory_by_day.total() > memory_each / 4:  # enough work to keep every worker busy
+        memory_each = min(memory_each, 1.01 * memory_by_day.total() / at_least)
+    shares = []
+    for day, memory in sorted(memory_by_day.items()):
+        holding = [run.rows for run in runs if day in run.memory_by_day]
+        count = min(math.ceil(memory / memory_each), _BUCKETS)
+        edges = [day * _BUCKETS + _BUCKETS * share // count for share in range(count + 1)]
+        shares += [Share(day, range(*edges[i : i + 2]), holding) for i in range(count)]
+    return shares

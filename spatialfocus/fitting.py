@@ -1,0 +1,199 @@
+"""`fit`: where each term belongs, and how local it is (Backstrom et al. 2008)."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.cluster import Workers, open_workers
+from spatialfocus.counting.counts import Counts
+from spatialfocus.counting.load import load_counts
+from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counting.view import EmptySlice
+from spatialfocus.errors import InputError
+from spatialfocus.focus.centers import MAX_CENTERS
+from spatialfocus.focus.coarse import MESH_SIZE
+from spatialfocus.focus.fitter import Fitter
+from spatialfocus.focus.likelihood import MAX_ALPHA
+from spatialfocus.focus.terms import Question, fit_block
+from spatialfocus.parallel import slices
+from spatialfocus.places import nearest_names
+from spatialfocus.progress import note, progress_bar, warn
+from spatialfocus.significance import DEFAULT_MAX_Q, check_max_q, q_values
+
+DEFAULT_MIN_COUNT = 20
+_FEW_CELLS = 30
+# Pieces of work of about a quarter of a second, as terms times cells.
+_PIECE_SIZE = 2_000_000
+_COLUMNS = [
+    *("term", "center", "lat", "lon", "place", "alpha", "C", "peak_rate", "background", "count"),
+    *("share", "log_likelihood", "gain", "evidence", "q_value", "radius_km", "alpha_low"),
+    *("alpha_high", "alpha_capped", "discounted", "min_distance_km"),
+]
+
+
+def fit(
+    source: Any,
+    terms: str | Sequence[str] | None = None,
+    *,
+    min_count: float = DEFAULT_MIN_COUNT,
+    centers: int | str = 1,
+    background: bool = False,
+    min_distance: float | None = None,
+    max_q: float = DEFAULT_MAX_Q,
+    by: str | None = None,
+    seed: int = 0,
+    cluster: str | None = None,
+    **counting: Any,
+) -> pd.DataFrame:
+    """Fit the center and dispersion of named terms, or of all terms with `min_count` occurrences.
+
+    Returns a row per term and center: named terms in their order, and otherwise the most clearly
+    local first. A term whose `q_value` is above `max_q` has no focus, and so no position. `by`
+    fits each value of a column, or each "month" or "day", apart. `counting` has the keywords of
+    `load_counts`.
+
+    >>> import pandas as pd
+    >>> log = pd.DataFrame({
+    ...     "lat": [42.36, 40.71, 41.88, 34.05] * 2, "lon": [-71.06, -74.01, -87.63, -118.24] * 2,
+    ...     "query": ["red sox"] * 4 + ["weather"] * 4, "count": [900, 40, 9, 3] + [5000] * 4})
+    >>> fit(log, "red sox", max_q=1)["place"].tolist()
+    ['Boston, MA, US']
+    """
+    check_max_q(max_q)
+    question = Question(_center_count(centers, background), background, max_q > 0.5, seed)
+    names = as_terms(terms)
+    if by is not None and by not in ("month", "day"):
+        counting["keep"] = [*counting.get("keep", ()), by]
+    with open_workers(cluster) as workers:
+        counts = load_counts(source, names, **counting)
+        if by is None:
+            view = counts.by_cell
+            fitter = new_fitter(view.cells, min_distance)
+            blocks = view.vocabulary(min_count) if names is None else [view.named(names)]
+            table = fit_blocks(fitter, question, blocks, workers, by_evidence=names is None)
+        else:
+            table = _fit_segments(counts, by, names, min_count, min_distance, question, workers)
+    if table.empty:
+        warn(f"no term has {min_count:g} occurrences and {MIN_USERS} users: lower --min-count")
+    table = finish(table, max_q)
+    unused = ["background"] * (not background) + ["share"] * (question.centers == 1)
+    unused += ["discounted"] * (not counts.settings.has_user)
+    table = table.drop(columns=unused)
+    return table if by is None else table.rename(columns={"segment": _segment_column(by)})
+
+
+def as_terms(terms: str | Iterable[str] | None) -> list[str] | None:
+    if terms is None:
+        return None
+    names = [terms] if isinstance(terms, str) else [str(term) for term in terms]
+    if not names:
+        raise InputError("the list of terms is empty: name at least one")
+    return names
+
+
+def new_fitter(cells: Cells, min_distance: float | None, mesh_size: int = MESH_SIZE) -> Fitter:
+    """A fitter, with a word to the user on what it will be able to see."""
+    fitter = Fitter(cells, min_distance, mesh_size)
+    note(f"{len(cells):,} occupied cells; minimum distance {fitter.min_distance:g} km")
+    if len(cells) < _FEW_CELLS:
+        note(f"so few cells show little: try a --cell-size below {cells.cell_size:g} degrees")
+    return fitter
+
+
+def fit_blocks(
+    fitter: Fitter,
+    question: Question,
+    blocks: Iterable[TermCounts],
+    workers: Workers,
+    by_evidence: bool = False,
+) -> pd.DataFrame:
+    """The rows of `fit_block` for all the blocks' terms."""
+    size = max(
+        1, _PIECE_SIZE // max(len(fitter.totals), 4000) // (1 if question.centers == 1 else 50)
+    )
+    frames = []
+    with progress_bar("fitting", unit=" terms") as bar:
+
+        def pieces() -> Iterator[TermCounts]:
+            for block in blocks:
+                for piece in slices(len(block), size):
+                    yield block.take(np.arange(len(block))[piece])
+
+        for frame in workers.map(fit_block, pieces(), fitter, question):
+            frames.append(frame)
+            bar.update(int((frame["center"] == 1).sum()))
+    if not frames:
+        return pd.DataFrame(columns=[*_COLUMNS, "p_value"], dtype=float)
+    table = pd.concat(frames, ignore_index=True).assign(min_distance_km=fitter.min_distance)
+    if by_evidence:
+        table = table.sort_values(["evidence", "term", "center"], ascending=[False, True, True])
+    return table
+
+
+def finish(table: pd.DataFrame, max_q: float) -> pd.DataFrame:
+    """Add q-values and place names, and blank the centers that the data do not support."""
+    table = table.reset_index(drop=True)
+    first = (table["center"] == 1).to_numpy()
+    table["q_value"] = q_values(table["p_value"].to_numpy()[first])[np.cumsum(first) - 1]
+    unfocused = (table["q_value"] > max_q) | (table["alpha"] == 0) | (table["share"] == 0)
+    table.loc[unfocused, ["lat", "lon", "radius_km", "alpha_low", "alpha_high"]] = np.nan
+    table["place"] = pd.array(
+        nearest_names(table["lat"].to_numpy(), table["lon"].to_numpy()), "string"
+    )
+    table["alpha_capped"] = table["alpha"] >= MAX_ALPHA
+    table = table.astype({"term": str, "center": int})
+    return table[["segment"] * ("segment" in table) + _COLUMNS]
+
+
+def _fit_segments(
+    counts: Counts,
+    by: str,
+    names: list[str] | None,
+    min_count: float,
+    min_distance: float | None,
+    question: Question,
+    workers: Workers,
+) -> pd.DataFrame:
+    # One d0 for all, or their alphas could not be compared.
+    min_distance = new_fitter(counts.by_cell.cells, min_distance).min_distance
+    if names is not None:
+        counts.by_cell.named(names)  # reports the terms that are nowhere
+    tables = []
+    for segment, sliced in counts.segments(by):
+        try:
+            view = sliced.by_cell
+        except EmptySlice:
+            continue
+        blocks: Iterable[TermCounts]
+        if names is None:
+            blocks = view.vocabulary(min_count)
+        else:
+            found = view.lookup(names)
+            blocks = [found.take(np.flatnonzero(found.term_totals))]
+        if view.totals.term_users[0] < MIN_USERS:
+            continue  # its very name could be a user's
+        table = fit_blocks(
+            Fitter(view.cells, min_distance), question, blocks, workers, names is None
+        )
+        tables.append(table.assign(segment=segment))
+    if not tables:
+        raise InputError(f"no value of {by!r} has {MIN_USERS} users: choose a coarser column")
+    table = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+    # A term's segments go together, for comparison.
+    return table.iloc[np.argsort(pd.factorize(table["term"])[0], kind="stable")]
+
+
+def _segment_column(by: str) -> str:
+    return f"by_{by}" if by in _COLUMNS else by
+
+
+def _center_count(centers: int | str, background: bool) -> int | None:
+    if str(centers) != "1" and background:
+        raise InputError("--background is for one center: with several, a wide one plays its part")
+    if str(centers).lower() == "auto":
+        return None
+    if not (str(centers).isdecimal() and 1 <= int(centers) <= MAX_CENTERS):
+        raise InputError(f"--centers must be auto or from 1 to {MAX_CENTERS}, not {centers}")
+    return int(centers)

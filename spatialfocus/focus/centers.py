@@ -1,0 +1,191 @@
+"""Several centers for one term: a cell takes the highest probability that any center gives it.
+
+As in k-means, cells go to their best center and each center is refitted on its own cells. Centers
+are added one at a time, so K centers start from the best K - 1 and never fit worse.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatialfocus.focus.coarse import ALPHAS
+from spatialfocus.focus.dispersion import weigh_evidence
+from spatialfocus.focus.evidence import independent_looks, p_values
+from spatialfocus.focus.fitter import EVIDENCE, FIT_COLUMNS, KAPPA, RADIUS, Fitter, as_focus
+from spatialfocus.focus.likelihood import (
+    NO_BACKGROUND,
+    Focus,
+    log_likelihood,
+    log_rates,
+    measure,
+)
+from spatialfocus.focus.search import climb, polish, settle
+from spatialfocus.focus.tree import FIRST, Sample, unpool
+from spatialfocus.focus.uncertainty import confidence
+
+MAX_AUTO_CENTERS = 8
+MAX_CENTERS = 50
+_STARTS = 3
+_MAX_ROUNDS = 12
+_SETTLED_NATS = 0.1
+_WORTH_TRYING_P = 0.2
+
+
+@dataclass(frozen=True)
+class Centers:
+    """A row of `Fitter.fit` for each center, and its share of the term, largest first."""
+
+    fits: np.ndarray
+    shares: np.ndarray
+
+
+@dataclass(frozen=True)
+class _State:
+    foci: list[Focus]
+    rates: np.ndarray  # log p by center and cell
+    log_likelihood: float
+
+
+def fit_centers(
+    fitter: Fitter, hits: np.ndarray, single: np.ndarray, centers: int | None, seed: int
+) -> Centers:
+    """Grow the one-center fit to `centers`, or if that is None, while a center pays its penalty."""
+    only = Centers(single[None], np.ones(1))
+    if (
+        centers is None
+        and p_values(single[EVIDENCE], independent_looks(fitter, False)) > _WORTH_TRYING_P
+    ):
+        return only
+    term = _Term(fitter, hits, np.random.default_rng(seed))
+    state, evidence = term.state([as_focus(single)]), single[EVIDENCE]
+    # BIC for a center's four parameters, and the cost of having searched for it.
+    penalty = 2 * math.log(max(hits.sum(), 2)) + math.log(independent_looks(fitter, False))
+    while len(state.foci) < min(centers or MAX_AUTO_CENTERS, np.count_nonzero(hits)):
+        grown = term.grow(state)
+        if centers is None:
+            grown_evidence = term.evidence(grown)[0]
+            if grown_evidence - evidence < penalty:
+                break
+            evidence = grown_evidence
+        state = grown
+    return only if len(state.foci) == 1 else term.describe(state)
+
+
+class _Term:
+    def __init__(self, fitter: Fitter, hits: np.ndarray, random: np.random.Generator) -> None:
+        self.fitter, self.hits, self.random = fitter, hits, random
+        self.whole = fitter.sample(hits)
+        unpool(self.whole)
+
+    def state(self, foci: list[Focus]) -> _State:
+        rates = np.array([self._log_rates(self.whole, focus) for focus in foci])
+        return _State(foci, rates, log_likelihood(self.hits, self.fitter.totals, rates.max(axis=0)))
+
+    def evidence(self, state: _State) -> tuple[float, float]:
+        return weigh_evidence(self.whole.points, state.rates.max(axis=0))
+
+    def grow(self, state: _State) -> _State:
+        """The best state found with one more center."""
+        seeds = self._seeds(state)
+        # A center that wins no cell changes nothing, which is the least that can be had.
+        idle = self.state([*state.foci, seeds[0]._replace(log_peak=-60.0, alpha=ALPHAS[-1])])
+        starts = []
+        for seed in seeds:
+            foci = [*state.foci, seed]
+            nearest = (np.array(foci)[:, :3] @ self.fitter.tree.vectors).argmax(axis=0)
+            starts.append(self.state(self._refit(foci, nearest)))
+        best = self._alternate(max(starts, key=lambda start: start.log_likelihood))
+        return max(best, idle, key=lambda one: one.log_likelihood)
+
+    def describe(self, state: _State) -> Centers:
+        owners = state.rates.argmax(axis=0)
+        polished = self.state(self._refit(state.foci, owners, finely=True))
+        state = max(state, polished, key=lambda one: one.log_likelihood)
+        owners = state.rates.argmax(axis=0)
+        fits = np.full((len(state.foci), FIT_COLUMNS), np.nan)
+        fits[:, EVIDENCE], fits[:, KAPPA] = self.evidence(state)
+        for center, (focus, fit) in enumerate(zip(state.foci, fits, strict=True)):
+            fit[:EVIDENCE] = focus._replace(log_likelihood=state.log_likelihood)
+            sample = self._own(owners == center)
+            if len(sample.hits):
+                unpool(sample)
+                rates = self._log_rates(sample, focus)
+                fit[RADIUS:] = confidence(
+                    sample, focus, np.empty((0, len(focus))), rates, fit[KAPPA]
+                )
+        shares = np.bincount(owners, self.hits, len(fits)) / self.hits.sum()
+        order = np.argsort(-shares, kind="stable")
+        return Centers(fits[order], shares[order])
+
+    def _alternate(self, state: _State) -> _State:
+        """Reassign and refit. That can lower the likelihood: keep the best, stop on a cycle."""
+        best, seen = state, set()
+        for _ in range(_MAX_ROUNDS):
+            owners = state.rates.argmax(axis=0)
+            if (key := hash(owners.tobytes())) in seen:
+                break
+            seen.add(key)
+            before, state = state, self.state(self._refit(state.foci, owners))
+            best = max(best, state, key=lambda one: one.log_likelihood)
+            if abs(state.log_likelihood - before.log_likelihood) < _SETTLED_NATS:
+                break
+        return best
+
+    def _refit(self, foci: list[Focus], owners: np.ndarray, finely: bool = False) -> list[Focus]:
+        refitted = []
+        for center, focus in enumerate(foci):
+            sample = self._own(owners == center)
+            if len(sample.hits) and finely:
+                focus = polish(sample, focus)
+            elif len(sample.hits):
+                # The center may belong at a hub far from where it stands, among other cells.
+                starts = [settle(sample, start) for start in (focus, self._strongest(sample))]
+                start = max(starts, key=lambda one: one.log_likelihood)
+                focus = climb(sample, start, 2 * sample.min_angle, sample.min_angle)
+            refitted.append(focus)
+        return refitted
+
+    def _seeds(self, state: _State) -> list[Focus]:
+        """The group of cells that most exceeds the model, and others drawn by their excess."""
+        starts = self.fitter.tree.links[self.fitter.mesh.nodes, FIRST]
+        expected = self.fitter.totals * np.exp(state.rates.max(axis=0))
+        by_cell = _surprise(self.hits, expected)
+        by_group = _surprise(np.add.reduceat(self.hits, starts), np.add.reduceat(expected, starts))
+        groups, vectors = self.fitter.mesh.group_of_cell, self.fitter.mesh.vectors
+        seeds = []
+        for attempt in range(_STARTS):
+            weights = (by_group + 1e-9) ** 2
+            group = (
+                self.random.choice(len(weights), p=weights / weights.sum())
+                if attempt
+                else weights.argmax()
+            )
+            inside = np.flatnonzero(groups == group)
+            seeds.append(self._focus_at(inside[by_cell[inside].argmax()]))
+            by_group[
+                np.linalg.norm(vectors - vectors[group], axis=1) < 2 * self.fitter.mesh.spacing
+            ] = 0
+        return seeds
+
+    def _strongest(self, sample: Sample) -> Focus:
+        expected = sample.totals[sample.hit_cells] * sample.hits.sum() / sample.totals.sum()
+        return self._focus_at(sample.hit_cells[_surprise(sample.hits, expected).argmax()])
+
+    def _focus_at(self, cell: int) -> Focus:
+        rate = (self.hits[cell] + 0.5) / (self.fitter.totals[cell] + 1)
+        x, y, z = map(float, self.fitter.tree.vectors[:, cell])
+        return Focus(x, y, z, math.log(rate), 1.0, NO_BACKGROUND, -math.inf)
+
+    def _own(self, mine: np.ndarray) -> Sample:
+        return self.fitter.sample(self.hits * mine, self.fitter.totals * mine)
+
+    def _log_rates(self, sample: Sample, focus: Focus) -> np.ndarray:
+        measure(sample.points, len(self.hits), focus, sample.min_angle)
+        return log_rates(sample.points, len(self.hits), focus)
+
+
+def _surprise(hits: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """What a Poisson likelihood would gain if too-high counts got rates of their own."""
+    ratio = np.maximum(hits / np.maximum(expected, 1e-300), 1)
+    return hits * (np.log(ratio) - 1 + 1 / ratio)

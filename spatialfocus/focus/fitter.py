@@ -1,0 +1,141 @@
+"""The focus model's engine for one set of cells: what all terms share, and the fit of each."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from spatialfocus.counting.matrix import Cells, TermCounts
+from spatialfocus.errors import InputError
+from spatialfocus.focus.coarse import MESH_SIZE, Mesh, build_mesh, log_normalisers
+from spatialfocus.focus.dispersion import weigh_evidence
+from spatialfocus.focus.likelihood import Focus, log_rates
+from spatialfocus.focus.search import search
+from spatialfocus.focus.tree import FIRST, WEIGHT, Sample, build_tree, point_buffer, weigh
+from spatialfocus.focus.uncertainty import confidence
+from spatialfocus.parallel import kernel
+from spatialfocus.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, chord_to_km
+
+# Further columns of a fit, after the fields of Focus.
+EVIDENCE, KAPPA, RADIUS, ALPHA_LOW, ALPHA_HIGH = range(len(Focus._fields), len(Focus._fields) + 5)
+FIT_COLUMNS = ALPHA_HIGH + 1
+
+_WIDEST_DEFAULT_MIN_DISTANCE_KM = 25.0
+_SPACING_SAMPLE = 128
+
+
+def default_min_distance(cells: Cells) -> float:
+    """Half the distance from a typical query's cell to the next, which is as fine as the data go.
+
+    It is at least half a cell. Otherwise it is at most 25 km, however far apart the towns are.
+    """
+    quantiles = (np.arange(_SPACING_SAMPLE) + 0.5) / _SPACING_SAMPLE
+    sample = np.searchsorted(np.cumsum(cells.totals), quantiles * cells.totals.sum())
+    nearness = []
+    for cell in sample:
+        cosines = cells.vectors @ cells.vectors[cell]
+        cosines[cell] = -1
+        nearness.append(cosines.max())
+    spacing = chord_to_km(math.sqrt(max(2 - 2 * float(np.median(nearness)), 0)))
+    half_spacing = min(spacing / 2, _WIDEST_DEFAULT_MIN_DISTANCE_KM)
+    return float(f"{max(half_spacing, cells.cell_size * KM_PER_DEGREE / 2):.2g}")
+
+
+class Fitter:
+    """Fits terms on these cells. Its arrays, and the terms it is given, are in the tree's order."""
+
+    def __init__(
+        self, cells: Cells, min_distance: float | None = None, mesh_size: int = MESH_SIZE
+    ) -> None:
+        if min_distance is not None and not 0.001 <= min_distance <= 5000:
+            raise InputError(f"--min-distance must be from 0.001 to 5000 km, not {min_distance}")
+        self.min_distance = float(min_distance or default_min_distance(cells))
+        self.min_angle = self.min_distance / EARTH_RADIUS_KM
+        self.tree, self.order = build_tree(cells.vectors)
+        self.rank = np.argsort(self.order)
+        self.totals = cells.totals[self.order]
+        self.masses = weigh(self.tree, self.totals)
+        self.mesh = build_mesh(self.tree, self.masses, self.min_angle, mesh_size)
+        self.log_z = log_normalisers(self.mesh, self.masses[self.mesh.nodes, WEIGHT])[0]
+
+    def reorder(self, counts: TermCounts) -> TermCounts:
+        """Counts with their cells renumbered in the tree's order."""
+        return counts.regroup(self.rank[counts.cells], counts.layers)
+
+    def with_totals(self, each: Sequence[np.ndarray]) -> Iterator["Fitter"]:
+        """The same cells under other totals, such as windows'. Many cost little more than one."""
+        by_group = np.add.reduceat(np.array(each), self.tree.links[self.mesh.nodes, FIRST], axis=1)
+        for totals, log_z in zip(each, log_normalisers(self.mesh, by_group), strict=True):
+            other = copy.copy(self)
+            other.totals, other.masses, other.log_z = totals, weigh(self.tree, totals), log_z
+            yield other
+
+    def sample(self, hits: np.ndarray, totals: np.ndarray | None = None) -> Sample:
+        """A term's data from its count in every cell, with other totals if given."""
+        hit_cells = np.flatnonzero(hits).astype(np.int32)
+        return Sample(
+            *self.tree,
+            self.totals if totals is None else totals,
+            self.masses if totals is None else weigh(self.tree, totals),
+            hit_cells,
+            hits[hit_cells],
+            self.min_angle,
+            point_buffer(len(hits)),
+        )
+
+    def fit(self, counts: TermCounts, background: bool = False, sure_from: float = 0) -> np.ndarray:
+        """A row per term: the fields of Focus, then EVIDENCE and the other columns above.
+
+        The radius and interval are worked out only where the evidence is at least `sure_from`.
+        """
+        blank = self.sample(np.zeros(len(self.totals)))
+        arrays = (counts.starts, counts.cells, counts.counts)
+        return _fit_terms(blank, self.mesh, self.log_z, *arrays, background, float(sure_from))
+
+    def fit_one(self, hits: np.ndarray, sure_from: float = 0) -> np.ndarray:
+        """The same for one term, from its count in every cell."""
+        cells = np.flatnonzero(hits).astype(np.int32)
+        one = TermCounts([""], np.array([0, len(cells)]), 0 * cells, cells, hits[cells], None)
+        return self.fit(one, sure_from=sure_from)[0]
+
+
+def as_focus(row: Sequence[float] | np.ndarray) -> Focus:
+    return Focus(*map(float, row[: len(Focus._fields)]))
+
+
+@kernel
+def _fit_terms(
+    blank: Sample,
+    mesh: Mesh,
+    log_z: np.ndarray,
+    starts: np.ndarray,
+    cells: np.ndarray,
+    counts: np.ndarray,
+    background: bool,
+    sure_from: float,
+) -> np.ndarray:
+    fits = np.full((len(starts) - 1, FIT_COLUMNS), np.nan)
+    for term in range(len(fits)):
+        own, fit = slice(starts[term], starts[term + 1]), fits[term]
+        sample = Sample(
+            blank.links,
+            blank.balls,
+            blank.vectors,
+            blank.totals,
+            blank.masses,
+            cells[own],
+            counts[own],
+            blank.min_angle,
+            blank.points,
+        )
+        best, rivals = search(sample, mesh, log_z, background)
+        for field in range(len(best)):
+            fit[field] = best[field]
+        rates = log_rates(sample.points, len(sample.totals), best)
+        fit[EVIDENCE], fit[KAPPA] = weigh_evidence(sample.points, rates)
+        if fit[EVIDENCE] >= sure_from:
+            fit[RADIUS], fit[ALPHA_LOW], fit[ALPHA_HIGH] = confidence(
+                sample, best, rivals, rates, fit[KAPPA]
+            )
+    return fits

@@ -1,0 +1,102 @@
+"""Fitting a block of terms: one center each or several, and unmoved by one user's habit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.counting.matrix import TermCounts
+from spatialfocus.counting.repeats import discount_repeats
+from spatialfocus.focus import fitter as columns
+from spatialfocus.focus.centers import fit_centers
+from spatialfocus.focus.evidence import independent_looks, p_values
+from spatialfocus.focus.fitter import Fitter
+from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, constant_log_likelihood
+from spatialfocus.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon
+
+_FIELD = {name: column for column, name in enumerate(Focus._fields)}
+# Below this evidence no p-value is under a half.
+_TELLING_EVIDENCE = 1.5
+
+
+@dataclass(frozen=True)
+class Question:
+    """`centers` is None to choose their number. `all_centers` wants a radius even with no focus."""
+
+    centers: int | None = 1
+    background: bool = False
+    all_centers: bool = False
+    seed: int = 0
+
+
+def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.DataFrame:
+    """A row per term and center, with `p_value` in place of the q-value and no place names."""
+    counts = fitter.reorder(counts)
+    used, fits = _fit_robustly(fitter, question, counts)
+    terms, shares = np.arange(len(counts)), np.ones(len(counts))
+    if question.centers != 1:
+        several = [
+            fit_centers(
+                fitter, used.dense(term, len(fitter.totals)), fit, question.centers, question.seed
+            )
+            for term, fit in enumerate(fits)
+        ]
+        terms = np.repeat(terms, [len(one.shares) for one in several])
+        fits = np.concatenate([one.fits for one in several])
+        shares = np.concatenate([one.shares for one in several])
+    lat, lon = to_lat_lon(fits[:, :3])
+    peak, alpha = np.exp(fits[:, _FIELD["log_peak"]]), fits[:, _FIELD["alpha"]]
+    log_background, fitted = fits[:, _FIELD["log_background"]], fits[:, _FIELD["log_likelihood"]]
+    background = np.where(log_background == NO_BACKGROUND, 0, np.exp(log_background))
+    constant = constant_log_likelihood(used.term_totals, fitter.totals.sum())[terms]
+    looks = independent_looks(fitter, question.background)
+    return pd.DataFrame(
+        {
+            "term": np.array(counts.terms, object)[terms],
+            "center": np.arange(len(terms)) - np.searchsorted(terms, terms) + 1,
+            "lat": lat,
+            "lon": lon,
+            "alpha": alpha,
+            "C": peak * fitter.min_distance**alpha,
+            "peak_rate": peak + background,
+            "background": background,
+            "count": counts.term_totals[terms],
+            "share": shares,
+            "log_likelihood": fitted,
+            "gain": np.maximum(fitted - constant, 0),
+            "evidence": fits[:, columns.EVIDENCE],
+            "p_value": p_values(fits[:, columns.EVIDENCE], looks, np.bincount(terms)[terms]),
+            "radius_km": fits[:, columns.RADIUS] * EARTH_RADIUS_KM,
+            "alpha_low": fits[:, columns.ALPHA_LOW],
+            "alpha_high": fits[:, columns.ALPHA_HIGH],
+            "discounted": (counts.term_totals - used.term_totals)[terms],
+        }
+    )
+
+
+def _fit_robustly(
+    fitter: Fitter, question: Question, counts: TermCounts
+) -> tuple[TermCounts, np.ndarray]:
+    """Fit the counts as they are, unless repeats by a few users decide where the center lies.
+
+    Either way, the evidence and the uncertainty come from the counts without such repeats.
+    """
+    sure_from = 0 if question.all_centers else _TELLING_EVIDENCE
+    fits = fitter.fit(counts, question.background, sure_from)
+    discounted = discount_repeats(counts)
+    doubtful = np.flatnonzero(discounted.term_totals < counts.term_totals)
+    if not len(doubtful):
+        return counts, fits
+    robust = fitter.fit(discounted.take(doubtful), question.background, sure_from)
+    plain = fits[doubtful]
+    shift = np.linalg.norm(robust[:, :3] - plain[:, :3], axis=1)
+    alpha = plain[:, _FIELD["alpha"]]
+    swayed = (
+        (shift > km_to_chord(robust[:, columns.RADIUS] * EARTH_RADIUS_KM) / 2)
+        | (alpha < robust[:, columns.ALPHA_LOW])
+        | (alpha > robust[:, columns.ALPHA_HIGH])
+    )
+    fits[doubtful, columns.EVIDENCE :] = robust[:, columns.EVIDENCE :]
+    fits[doubtful[swayed]] = robust[swayed]
+    replaced = np.isin(counts.rows, doubtful[swayed])
+    return replace(counts, counts=np.where(replaced, discounted.counts, counts.counts)), fits

@@ -1,0 +1,173 @@
+"""A k-d tree of the cells, so that a likelihood can pool those far from its center.
+
+Nodes are numbered depth first, and cells are renumbered so that each node holds a range of them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from spatialfocus.focus.likelihood import HITS, POINT_ROWS, TOTAL, Focus, X, Y, Z
+from spatialfocus.parallel import kernel
+
+FIRST, STOP, NEXT = range(3)
+RADIUS = WEIGHT = 3
+
+
+class Tree(NamedTuple):
+    """`links` has each node's FIRST and STOP cell and the NEXT node outside it; `balls` has the
+    middle and RADIUS of a ball round it; `vectors` has the cells' x, y and z as rows."""
+
+    links: np.ndarray
+    balls: np.ndarray
+    vectors: np.ndarray
+
+
+class Sample(NamedTuple):
+    """One term's data, with cells in the tree's order, and the room to work on it.
+
+    `masses` has each node's center of gravity and its `n` as WEIGHT. `hit_cells` ascend.
+    """
+
+    links: np.ndarray
+    balls: np.ndarray
+    vectors: np.ndarray
+    totals: np.ndarray
+    masses: np.ndarray
+    hit_cells: np.ndarray
+    hits: np.ndarray
+    min_angle: float
+    points: np.ndarray
+
+
+def build_tree(vectors: np.ndarray) -> tuple[Tree, np.ndarray]:
+    """The tree of these unit vectors, and the order that it puts them in."""
+    order = np.arange(len(vectors))
+    links = np.empty((2 * len(order) - 1, 3), np.int64)
+    balls = np.empty((len(links), 4))
+    _split(np.ascontiguousarray(vectors), order, links, balls)
+    return Tree(links, balls, np.ascontiguousarray(vectors[order].T)), order
+
+
+def cut(tree: Tree, most: int) -> np.ndarray:
+    """At most `most` nodes that share out the cells, as small as can be, in the tree's order."""
+    size = tree.links[:, STOP] - tree.links[:, FIRST]
+    inner = np.flatnonzero(size > 1)
+    # A parent's ball is at least as large as its child's, and its number is lower.
+    opened = inner[np.argsort(-tree.balls[inner, RADIUS], kind="stable")[: most - 1]]
+    children = np.concatenate([[0], opened + 1, tree.links[opened + 1, NEXT]])
+    return np.setdiff1d(children, opened)
+
+
+def point_buffer(cell_count: int) -> np.ndarray:
+    return np.empty((POINT_ROWS, cell_count + 8))
+
+
+@kernel
+def _split(vectors: np.ndarray, order: np.ndarray, links: np.ndarray, balls: np.ndarray) -> None:
+    links[0, FIRST], links[0, STOP] = 0, len(order)
+    for node in range(len(links)):
+        first, stop = links[node, FIRST], links[node, STOP]
+        links[node, NEXT] = node + 2 * (stop - first) - 1
+        widest, longest, diagonal = 0, -1.0, 0.0
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            for i in range(first, stop):
+                low, high = min(low, vectors[order[i], axis]), max(high, vectors[order[i], axis])
+            balls[node, axis] = (low + high) / 2
+            diagonal += (high - low) ** 2
+            if high - low > longest:
+                widest, longest = axis, high - low
+        balls[node, RADIUS] = math.sqrt(diagonal) / 2
+        if stop - first == 1:
+            continue
+        middle = first
+        for i in range(first, stop):
+            if vectors[order[i], widest] < balls[node, widest]:
+                order[i], order[middle] = order[middle], order[i]
+                middle += 1
+        if middle == first:  # cells in one spot, as at a pole
+            middle = (first + stop) // 2
+        right = node + 2 * (middle - first)
+        links[node + 1, FIRST], links[node + 1, STOP] = first, middle
+        links[right, FIRST], links[right, STOP] = middle, stop
+
+
+@kernel
+def weigh(tree: Tree, totals: np.ndarray) -> np.ndarray:
+    """The `masses` of a Sample with these totals."""
+    links = tree.links
+    masses = np.empty((len(links), 4))
+    for node in range(len(links) - 1, -1, -1):
+        if links[node, NEXT] == node + 1:
+            cell = links[node, FIRST]
+            for axis in range(3):
+                masses[node, axis] = tree.vectors[axis, cell] * totals[cell]
+            masses[node, WEIGHT] = totals[cell]
+        else:
+            for axis in range(4):
+                masses[node, axis] = masses[node + 1, axis] + masses[links[node + 1, NEXT], axis]
+    for node in range(len(links)):
+        if masses[node, WEIGHT] > 0:
+            length = math.sqrt(masses[node, 0] ** 2 + masses[node, 1] ** 2 + masses[node, 2] ** 2)
+            for axis in range(3):
+                masses[node, axis] /= length + 1e-300
+    return masses
+
+
+@kernel
+def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
+    """Fill the points for centers within `reach` of this one, and say how many there are.
+
+    A node whose radius is under `opening` times its distance becomes a point for its hits, at
+    their center of gravity, and one for its other queries.
+    """
+    links, balls, masses, points = sample.links, sample.balls, sample.masses, sample.points
+    hit_cells, hits, vectors = sample.hit_cells, sample.hits, sample.vectors
+    node = count = hit = 0
+    while node < len(links):
+        radius = balls[node, RADIUS]
+        if masses[node, WEIGHT] > 0 and radius > opening * reach / 2:
+            squared = (
+                (balls[node, 0] - center.x) ** 2
+                + (balls[node, 1] - center.y) ** 2
+                + (balls[node, 2] - center.z) ** 2
+            )
+            if squared < (radius / opening + reach) ** 2:
+                node += 1
+                continue
+        x = y = z = pooled = 0.0
+        while hit < len(hits) and hit_cells[hit] < links[node, STOP]:
+            cell, s = hit_cells[hit], hits[hit]
+            x, y, z = x + s * vectors[0, cell], y + s * vectors[1, cell], z + s * vectors[2, cell]
+            pooled += s
+            hit += 1
+        total = masses[node, WEIGHT]
+        if pooled > 0 and radius > 0:
+            scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-300)
+            points[X, count], points[Y, count], points[Z, count] = x * scale, y * scale, z * scale
+            points[HITS, count] = points[TOTAL, count] = pooled
+            total, pooled = max(total - pooled, 0.0), 0.0
+            count += 1
+        if total > 0:
+            for axis in range(3):
+                points[axis, count] = masses[node, axis]
+            points[HITS, count], points[TOTAL, count] = pooled, total
+            count += 1
+        node = links[node, NEXT]
+    return count
+
+
+@kernel
+def unpool(sample: Sample) -> int:
+    """Fill the points with the cells themselves, for the exact likelihood."""
+    points, count = sample.points, len(sample.totals)
+    for axis in range(3):
+        for cell in range(count):
+            points[axis, cell] = sample.vectors[axis, cell]
+    for cell in range(count):
+        points[HITS, cell], points[TOTAL, cell] = 0.0, sample.totals[cell]
+    for hit in range(len(sample.hits)):
+        points[HITS, sample.hit_cells[hit]] = sample.hits[hit]
+    return count

@@ -1,0 +1,92 @@
+"""What kind of event the scan found: the focus early in it, beside the focus late in it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spatialfocus.counting.matrix import MIN_USERS
+from spatialfocus.focus.evidence import independent_looks, p_values
+from spatialfocus.focus.fitter import ALPHA_HIGH, ALPHA_LOW, EVIDENCE, RADIUS, Fitter, as_focus
+from spatialfocus.sphere import EARTH_RADIUS_KM, chord_to_km, to_lat_lon
+from spatialfocus.tracks.windows import Timeline
+
+_ACTIVE_FRACTION = 0.15
+_END_SHARE = 0.25
+# A spread loses at least this much of its alpha.
+_SPREAD_RATIO = 0.75
+
+
+@dataclass(frozen=True)
+class Event:
+    """A term's strongest period in the scan, in steps, and its count there above the usual."""
+
+    term: str
+    hits: Timeline
+    start: int
+    end: int
+    excess: float
+    score: float
+    q_value: float = 1.0
+
+
+def describe_events(
+    fitter: Fitter, totals: Timeline, events: list[Event], steps: int, max_q: float
+) -> list[dict[str, Any]]:
+    """A row for each event that has a focus."""
+    queries = np.bincount(totals.layers, totals.counts, steps)
+    periods = [_periods(event, queries) for event in events]
+    fitters = fitter.with_totals([totals.by_cell(*one) for each in periods for one in each])
+    looks, rows = independent_looks(fitter, False), []
+    for event, each in zip(events, periods, strict=True):
+        peak, early, late = fits = [next(fitters).fit_one(event.hits.by_cell(*one)) for one in each]
+        focused = [
+            p_values(fit[EVIDENCE], looks) <= max_q / 10 and event.hits.users(*period) >= MIN_USERS
+            for fit, period in zip(fits, each, strict=True)
+        ]
+        kind = _change(early, late, fitter.min_distance, focused[2]) if focused[1] else None
+        if kind and event.hits.users(*each[2]) >= MIN_USERS:
+            start, end = each[1][0], each[2][1]
+            row = _place(early, "") | (_place(late, "to_") if focused[2] else {})
+            row["to_alpha"] = as_focus(late).alpha
+        elif focused[0]:
+            kind, (start, end), row = "flare", each[0], _place(peak, "")
+        else:
+            continue
+        when = {"start": start, "end": end, "count": event.hits.total(start, end)}
+        named = {"term": event.term, "kind": kind, "score": event.score, "q_value": event.q_value}
+        rows.append(named | when | row)
+    return rows
+
+
+def _periods(event: Event, queries: np.ndarray) -> list[tuple[int, int]]:
+    """The scan's period, and the first and last quarter of the term's whole active time."""
+    counts = np.bincount(event.hits.layers, event.hits.counts, len(queries))
+    rates = counts / np.maximum(queries, 1e-300)
+    during = event.hits.total(event.start, event.end) / queries[event.start : event.end].sum()
+    floor = rates[queries > 0].min()
+    # A term that is as common at all times can still move, and is then active throughout.
+    threshold = floor + _ACTIVE_FRACTION * (during - floor) if during > 2 * floor else 0
+    quiet = np.flatnonzero(rates <= threshold)
+    start = quiet[quiet < event.start].max(initial=-1) + 1
+    end = quiet[quiet >= event.end].min(initial=len(rates))
+    busy = np.flatnonzero(counts[start:end]) + start
+    start, end = int(busy[0]), int(busy[-1]) + 1
+    quarter = max(round((end - start) * _END_SHARE), 1)
+    return [(event.start, event.end), (start, start + quarter), (end - quarter, end)]
+
+
+def _change(
+    early: np.ndarray, late: np.ndarray, min_distance: float, late_focused: bool
+) -> str | None:
+    moved_km = chord_to_km(np.linalg.norm(early[:3] - late[:3]))
+    doubt_km = (early[RADIUS] + late[RADIUS]) * EARTH_RADIUS_KM
+    if late_focused and moved_km > 1.5 * doubt_km + 4 * min_distance:
+        return "move"
+    flatter = as_focus(late).alpha < _SPREAD_RATIO * as_focus(early).alpha
+    return "spread" if flatter and late[ALPHA_HIGH] < early[ALPHA_LOW] else None
+
+
+def _place(fit: np.ndarray, prefix: str) -> dict[str, Any]:
+    lat, lon = to_lat_lon(fit[:3])
+    return {f"{prefix}lat": lat, f"{prefix}lon": lon, f"{prefix}alpha": as_focus(fit).alpha}

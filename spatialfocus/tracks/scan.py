@@ -1,0 +1,123 @@
+"""A space-time scan: the region and period in which a term most exceeds its own usual rate there.
+
+Each region is compared with itself at other times, so a term that is always local is no event.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from spatialfocus.focus.tree import FIRST, NEXT, STOP, Tree, cut
+from spatialfocus.parallel import kernel
+
+SCORE, REGION, START, END, COUNT, EXPECTED = range(6)
+_SMALLEST_REGIONS = 256
+_MIN_LIFT = 2.0
+_MIN_COUNT = 5
+
+
+class Regions(NamedTuple):
+    """Nested regions, the nodes of a tree's top: region r is the groups `first[r]:stop[r]`."""
+
+    group_of_cell: np.ndarray
+    first: np.ndarray
+    stop: np.ndarray
+
+
+def nested_regions(tree: Tree) -> Regions:
+    groups = cut(tree, _SMALLEST_REGIONS)
+    nodes = np.arange(len(tree.links))
+    first, stop = np.searchsorted(groups, nodes), np.searchsorted(groups, tree.links[:, NEXT])
+    sizes = tree.links[groups, STOP] - tree.links[groups, FIRST]
+    return Regions(
+        np.repeat(np.arange(len(groups)), sizes), first[stop > first], stop[stop > first]
+    )
+
+
+def period_lengths(steps: int) -> np.ndarray:
+    """1, 2, 3, 5, 8 ... steps, leaving at least a third of the time to compare with."""
+    lengths = np.unique(np.rint(1.6 ** np.arange(40))).astype(np.int64)
+    return lengths[lengths <= max(2 * steps // 3, 1)]
+
+
+@kernel
+def running_sums(
+    regions: Regions, steps: int, layers: np.ndarray, cells: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """The counts of all earlier groups and steps, so that any region and period is four terms."""
+    sums = np.zeros((regions.stop[0] + 1, steps + 1))
+    for entry in range(len(counts)):
+        sums[regions.group_of_cell[cells[entry]] + 1, layers[entry] + 1] += counts[entry]
+    for group in range(1, len(sums)):
+        running = 0.0
+        for step in range(1, steps + 1):
+            running += sums[group, step]
+            sums[group, step] = running + sums[group - 1, step]
+    return sums
+
+
+@kernel
+def _within(sums: np.ndarray, first: int, stop: int, start: int, end: int) -> float:
+    return max(sums[stop, end] - sums[first, end] - sums[stop, start] + sums[first, start], 0.0)
+
+
+@kernel
+def _dispersion(
+    hits: np.ndarray, totals: np.ndarray, first: int, stop: int, start: int, end: int
+) -> float:
+    """Pearson's statistic per step, for a region's rate outside a period, shrunk a little to 1."""
+    steps = hits.shape[1] - 1
+    usual = _within(hits, first, stop, 0, steps) - _within(hits, first, stop, start, end)
+    usual /= _within(totals, first, stop, 0, steps) - _within(totals, first, stop, start, end)
+    statistic = freedom = 1.0
+    for step in range(steps):
+        expected = usual * _within(totals, first, stop, step, step + 1)
+        if expected > 0 and not start <= step < end:
+            statistic += (_within(hits, first, stop, step, step + 1) - expected) ** 2 / expected
+            freedom += 1
+    return max(statistic / max(freedom - 1, 1.0), 1.0)
+
+
+@kernel
+def scan(
+    regions: Regions,
+    totals: np.ndarray,
+    lengths: np.ndarray,
+    starts: np.ndarray,
+    layers: np.ndarray,
+    cells: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """Each term's best event. Its SCORE is a likelihood ratio in nats, less overdispersion."""
+    steps = totals.shape[1] - 1
+    events = np.zeros((len(starts) - 1, EXPECTED + 1))
+    for term in range(len(events)):
+        own, event = slice(starts[term], starts[term + 1]), events[term]
+        hits = running_sums(regions, steps, layers[own], cells[own], counts[own])
+        for region in range(len(regions.first)):
+            first, stop = regions.first[region], regions.stop[region]
+            all_hits, all_queries = (
+                _within(hits, first, stop, 0, steps),
+                _within(totals, first, stop, 0, steps),
+            )
+            if all_hits < _MIN_COUNT:
+                continue
+            for length in lengths:
+                for start in range(steps - length + 1):
+                    count = _within(hits, first, stop, start, start + length)
+                    if count < _MIN_COUNT:
+                        continue
+                    share = _within(totals, first, stop, start, start + length) / all_queries
+                    others = max(all_hits - count, 0.0)
+                    if not 0 < share < 0.9 or count * (1 - share) < _MIN_LIFT * others * share:
+                        continue
+                    score = count * math.log(count / (all_hits * share))
+                    score += others * math.log(max(others, 1e-300) / (all_hits * (1 - share)))
+                    if score > event[SCORE]:
+                        score /= _dispersion(hits, totals, first, stop, start, start + length)
+                    if score > event[SCORE]:
+                        event[SCORE], event[REGION], event[COUNT] = score, region, count
+                        event[START], event[END] = start, start + length
+                        event[EXPECTED] = others * share / (1 - share)
+    return events

@@ -1,0 +1,124 @@
+"""`track`: how a term's center and dispersion change with time."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.counting.load import load_counts
+from spatialfocus.errors import InputError
+from spatialfocus.fitting import as_terms, new_fitter
+from spatialfocus.focus.likelihood import Focus, constant_log_likelihood
+from spatialfocus.geometry import line_through
+from spatialfocus.places import nearest_names
+from spatialfocus.progress import note
+from spatialfocus.sphere import to_lat_lon
+from spatialfocus.tracks.tracker import Tracker
+from spatialfocus.tracks.windows import (
+    Timeline,
+    as_times,
+    check_resolution,
+    parse_hours,
+    time_resolution,
+)
+
+MAX_WINDOWS = 50_000
+# Dynamic programming costs the square of this for each window.
+MESH_SIZE = 1000
+
+
+def track(
+    source: Any,
+    terms: str | Sequence[str],
+    *,
+    window: str | int | None = None,
+    step: str | int | None = None,
+    smoothing: float | None = None,
+    min_distance: float | None = None,
+    min_users: int = 0,
+    **counting: Any,
+) -> pd.DataFrame:
+    """A row per term and window of time (24h by default, in steps of 1h), with the focus there.
+
+    The path minimises the windows' negative log-likelihoods plus `smoothing`, in nats per square
+    km, times each squared move. By default the data choose it; 0 fits each window alone. A window
+    without the term, or with fewer than `min_users`, has no focus and says so in `status`.
+    """
+    if smoothing is not None and not 0 <= smoothing < math.inf:
+        raise InputError(f"--smoothing must be 0 or more, not {smoothing}")
+    window_hours = None if window is None else parse_hours(window, "--window")
+    step_hours = None if step is None else parse_hours(step, "--step")
+    names = as_terms(terms or [])
+    counts = load_counts(source, names, **counting)
+    view = counts.by_time()
+    found = view.named(names or [])
+    hours = np.unique(view.totals.layers)
+    starts, window_hours, step_hours = _windows(
+        hours, time_resolution(counts, hours), window_hours, step_hours
+    )
+    fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
+    totals = Timeline.of(view.totals, 0, fitter.rank)
+    tables, lines = [], []
+    for number, term in enumerate(found.terms):
+        hits = Timeline.of(found, number, fitter.rank)
+        count = np.array([hits.total(start, start + window_hours) for start in starts])
+        enough = np.array(
+            [hits.users(start, start + window_hours) >= min_users for start in starts]
+        )
+        shown = enough & (count > 0)
+        foci = np.full((len(starts), len(Focus._fields)), np.nan)
+        used = smoothing
+        if shown.any():
+            tracker = Tracker(fitter, totals, hits, starts[shown], window_hours, step_hours)
+            used = 0 if shown.sum() == 1 else tracker.default_smoothing() if used is None else used
+            foci[shown] = tracker.smoothed(used) if used else tracker.unsmoothed()
+        fits = pd.DataFrame(foci, columns=Focus._fields)
+        lat, lon = to_lat_lon(foci[:, :3])
+        total = np.array([totals.total(start, start + window_hours) for start in starts])
+        constant = constant_log_likelihood(count, np.maximum(total, 1e-300))
+        status = np.where(shown, "fitted", np.where(count > 0, "too few users", "no data"))
+        columns = {
+            "term": term,
+            "start": as_times(starts),
+            "end": as_times(starts + window_hours),
+            "lat": lat,
+            "lon": lon,
+            "place": pd.array(nearest_names(lat, lon), "string"),
+            "alpha": fits["alpha"],
+            "C": np.exp(fits["log_peak"]) * fitter.min_distance ** fits["alpha"],
+            "count": np.where(enough | (count == 0), count, np.nan),
+            "peak_rate": np.exp(fits["log_peak"]),
+            "gain": np.maximum(fits["log_likelihood"] - constant, 0),
+            "status": status,
+            "smoothing": float(used or 0),
+        }
+        tables.append(pd.DataFrame(columns))
+        if shown.sum() > 1:
+            lines.append({"term": term, "geometry": line_through(lat[shown], lon[shown])})
+    table = pd.concat(tables, ignore_index=True)
+    table.attrs["shapes"] = lines
+    return table
+
+
+def _windows(
+    hours: np.ndarray, resolution: int, window: int | None, step: int | None
+) -> tuple[np.ndarray, int, int]:
+    """The first hour of each window, the windows' length and their step."""
+    window = window or resolution * math.ceil(24 / resolution)
+    step = step or resolution
+    check_resolution(window, resolution, "--window")
+    check_resolution(step, resolution, "--step")
+    first, span = int(hours[0]), int(hours[-1] - hours[0]) + resolution
+    if window > span:
+        note(f"the input spans {span}h, which is less than a window: try a shorter --window")
+        window = span
+    count = min(math.ceil((span - window) / step), (span - 1) // step) + 1
+    if count > MAX_WINDOWS:
+        since, until = as_times(hours[[0, -1]]).date
+        raise InputError(
+            f"from {since} to {until} there are {count:,} windows, above the limit of "
+            f"{MAX_WINDOWS:,}: use a longer --step, or --since and --until"
+        )
+    return first + step * np.arange(count), window, step

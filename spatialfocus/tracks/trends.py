@@ -1,0 +1,134 @@
+"""`trends`: the terms that flare up somewhere, move or spread, with when and where."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.counting.counts import Counts
+from spatialfocus.counting.load import load_counts
+from spatialfocus.counting.matrix import MIN_USERS, TermCounts
+from spatialfocus.counting.part import HOURS
+from spatialfocus.counting.phrases import without_fragments
+from spatialfocus.counting.repeats import discount_repeats
+from spatialfocus.counting.view import View
+from spatialfocus.errors import InputError
+from spatialfocus.fitting import DEFAULT_MIN_COUNT, new_fitter
+from spatialfocus.focus.fitter import Fitter
+from spatialfocus.parallel import slices, thread_map
+from spatialfocus.places import nearest_names
+from spatialfocus.progress import note, progress_bar
+from spatialfocus.significance import DEFAULT_MAX_Q, check_max_q, q_values
+from spatialfocus.tracks import scan
+from spatialfocus.tracks.events import Event, describe_events
+from spatialfocus.tracks.track import MESH_SIZE
+from spatialfocus.tracks.windows import (
+    Timeline,
+    as_times,
+    check_resolution,
+    parse_hours,
+    time_resolution,
+)
+
+DEFAULT_TOP = 50
+MAX_STEPS = 4000
+_EVENTS_AT_ONCE = 32
+_COLUMNS = [
+    *("term", "kind", "start", "end", "lat", "lon", "place", "to_lat", "to_lon", "to_place"),
+    *("alpha", "to_alpha", "count", "score", "q_value"),
+]
+
+
+def trends(
+    source: Any,
+    *,
+    step: str | int | None = None,
+    top: int = DEFAULT_TOP,
+    min_count: float = DEFAULT_MIN_COUNT,
+    max_q: float = DEFAULT_MAX_Q,
+    min_distance: float | None = None,
+    **counting: Any,
+) -> pd.DataFrame:
+    """The `top` events in the whole vocabulary, strongest first, a row for each term.
+
+    `kind` is "flare", "move" or "spread". A move or a spread goes from `place` and `alpha` to
+    `to_place` and `to_alpha`. Time goes in steps of a day by default, which a daily rhythm cannot
+    upset. A rise that is the same everywhere is not listed.
+    """
+    check_max_q(max_q)
+    counts = load_counts(source, **counting)
+    origin, step_hours, steps = _steps(
+        counts, None if step is None else parse_hours(step, "--step")
+    )
+    view = counts.between(origin, None).by_time(step_hours, origin)
+    fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
+    totals = Timeline.of(view.totals, 0, fitter.rank)
+    candidates = _candidates(view, fitter, totals, steps, min_count, max_q)
+    if not counts.settings.is_table:
+        kept = without_fragments([c.term for c in candidates], [c.excess for c in candidates])
+        candidates = [candidates[index] for index in kept]
+    rows: list[dict[str, Any]] = []
+    for piece in slices(len(candidates), _EVENTS_AT_ONCE):
+        if len(rows) < top:
+            rows += describe_events(fitter, totals, candidates[piece], steps, max_q)
+    table = pd.DataFrame(rows[:top], columns=_COLUMNS)
+    for column in ("start", "end"):
+        table[column] = as_times(origin + step_hours * table[column].to_numpy(int))
+    for prefix in ("", "to_"):
+        lat, lon = (table[prefix + name].to_numpy(float) for name in ("lat", "lon"))
+        table[f"{prefix}place"] = pd.array(nearest_names(lat, lon), "string")
+    if table.empty:
+        note("no term flares up, moves or spreads beyond what chance would give")
+    return table
+
+
+def _steps(counts: Counts, step: int | None) -> tuple[int, int, int]:
+    """The first hour, the step in hours and the number of whole steps, which end with the input."""
+    hours = np.unique(counts.by_time().totals.layers)
+    resolution = time_resolution(counts, hours)
+    span = int(hours[-1] - hours[0]) + resolution
+    step = step or resolution * math.ceil(HOURS / resolution)
+    check_resolution(step, resolution, "--step")
+    # A quiet first hour should not cost the whole first day.
+    steps = (span + (step // 8 if resolution == 1 else 0)) // step
+    if not 2 <= steps <= MAX_STEPS:
+        raise InputError(
+            f"trends compares 2 to {MAX_STEPS:,} steps of {step}h, and the input spans {span:,}h: "
+            f"give a {'shorter' if steps < 2 else 'longer'} --step"
+        )
+    return int(hours[0]) + span - steps * step, step, steps
+
+
+def _candidates(
+    view: View, fitter: Fitter, totals: Timeline, steps: int, min_count: float, max_q: float
+) -> list[Event]:
+    """The terms whose scan is significant, strongest first."""
+    regions, lengths = scan.nested_regions(fitter.tree), scan.period_lengths(steps)
+    sums = scan.running_sums(regions, steps, totals.layers, totals.cells, totals.counts)
+    log_looks = math.log(len(regions.first) * (steps - lengths + 1).sum())
+
+    def scan_block(block: TermCounts) -> tuple[int, list[Event]]:
+        block = discount_repeats(block)
+        entries = (block.layers.astype(np.int64), fitter.rank[block.cells], block.counts)
+        events, found = scan.scan(regions, sums, lengths, block.starts, *entries), []
+        for term in np.flatnonzero(events[:, scan.SCORE] > log_looks - math.log(max_q)):
+            score, region, start, end, count, expected = events[term]
+            hits = Timeline.of(block, term, fitter.rank)
+            groups = regions.group_of_cell[hits.cells]
+            inside = (groups >= regions.first[int(region)]) & (groups < regions.stop[int(region)])
+            if hits.select(inside).users(start, end) >= MIN_USERS:
+                found.append(
+                    Event(block.terms[term], hits, int(start), int(end), count - expected, score)
+                )
+        return len(block), found
+
+    tested, candidates = 0, []
+    with progress_bar("scanning", unit=" terms") as bar:
+        for size, found in thread_map(scan_block, view.vocabulary(min_count)):
+            tested, candidates = tested + size, candidates + found
+            bar.update(size)
+    candidates.sort(key=lambda event: (-event.score, event.term))
+    q = q_values(np.exp(log_looks - np.array([event.score for event in candidates])), tested)
+    return [replace(event, q_value=q[i]) for i, event in enumerate(candidates) if q[i] <= max_q]
