@@ -1,0 +1,69 @@
+"""From positions to the names of well-known places."""
+
+import functools
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from spatialfocus.parallel import slices
+from spatialfocus.places.gazetteer import WELL_KNOWN_POPULATION, label, read_cities
+from spatialfocus.sphere import chord_to_km, to_vectors
+
+# Closer than this, distance hardly matters and size decides.
+_NEARBY_KM = 10
+_TILES_PER_RADIUS = (2, 12)
+
+
+def nearest_names(lat: ArrayLike, lon: ArrayLike) -> list[str | None]:
+    """The well-known place nearest to each position, or None where the position is missing.
+
+    The winner has the least (distance + 10 km) / population^(1/3): a city beats its suburbs.
+
+    >>> nearest_names([42.37, float("nan")], [-71.11, 0])
+    ['Boston, MA, US', None]
+    """
+    points = to_vectors(np.asarray(lat, float), np.asarray(lon, float)).reshape(-1, 3)
+    known = np.isfinite(points).all(axis=1)
+    names = np.full(len(points), None, object)
+    if known.any():
+        table = _cities()[0]
+        winners = _winners(points[known], np.arange(len(table)), _TILES_PER_RADIUS)
+        distinct, inverse = np.unique(winners, return_inverse=True)
+        columns = table.take(distinct).to_pydict()
+        labels = list(map(label, columns["name"], columns["state"], columns["country"]))
+        names[known] = np.array(labels, object)[inverse]
+    return names.tolist()
+
+
+def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...]) -> np.ndarray:
+    """Each point's city. Many points are cut into tiles, in each of which few cities can win."""
+    _, vectors, weights = _cities()
+    vectors, weights = vectors[candidates], weights[candidates]
+    winners = np.empty(len(points), np.intp)
+    if not tilings or len(points) * len(candidates) < 50_000:
+        for part in slices(len(points), 1024):
+            scores = (_distances_km(points[part], vectors) + _NEARBY_KM) * weights
+            winners[part] = candidates[scores.argmin(axis=1)]
+        return winners
+    tiles = np.floor(points * tilings[0]) @ [1e4, 1e2, 1]
+    order = np.argsort(tiles)
+    for members in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):
+        middle = points[members].sum(axis=0)
+        middle /= np.linalg.norm(middle)
+        reach = _distances_km(middle, points[members]).max() + 0.01
+        distances = _distances_km(middle, vectors) + _NEARBY_KM
+        possible = (distances - reach) * weights <= ((distances + reach) * weights).min()
+        winners[members] = _winners(points[members], candidates[possible], tilings[1:])
+    return winners
+
+
+def _distances_km(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return chord_to_km(np.sqrt(np.maximum(2 - 2 * points @ others.T, 0)))
+
+
+@functools.cache
+def _cities() -> tuple[pa.Table, np.ndarray, np.ndarray]:
+    table = read_cities(WELL_KNOWN_POPULATION, ["name", "state", "country"])
+    vectors = to_vectors(table["lat"].to_numpy(), table["lon"].to_numpy())
+    return table, vectors, table["population"].to_numpy() ** (-1 / 3)

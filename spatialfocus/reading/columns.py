@@ -1,0 +1,153 @@
+"""The usual names of columns, and finding them whatever their case, spacing or nesting."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading.options import ReadOptions
+
+if TYPE_CHECKING:
+    from spatialfocus.reading.formats.base import Format
+
+# In order of preference.
+USUAL_NAMES = {
+    role: names.split()
+    for role, names in {
+        "text": "query searchterm searchquery querytext term keyword fulltext text searchterms "
+        "searchphrase keywords search q tweet document message",
+        "url": "clientrequesturi queryparams requesturi requesturl querystring csuriquery "
+        "request uri url pagelocation",
+        "lat": "lat latitude clientlatitude",
+        "lon": "lon lng longitude long clientlongitude",
+        "point": "coordinates geometry geom wkt point geopoint latlon latlng latlong lonlat "
+        "lnglat coords position location",
+        "ip": "ip clientip ipaddress ipaddr remoteaddr remoteip cip",
+        "city": "city cityname town",
+        "state": "state statename statecode province region",
+        "country": "country countrycode countryname",
+        "time": "timestamp time datetime eventtimestamp edgestarttimestamp eventtime createdat "
+        "querytime searchedat ts timestamputc timeutc timelocal timeiso8601 unixtime epoch "
+        "date eventdate day hour",
+        "user": "user userid userpseudoid clientid authorid visitorid anonymousid anonid "
+        "customerid username uid",
+        "count": "count searchcount querycount eventcount searches cnt",
+        "total": "total",
+        "agent": "useragent httpuseragent clientrequestuseragent csuseragent",
+    }.items()
+}
+# Inside a nested object these words mean something else, as in results.count.
+_TOP_LEVEL_ONLY = ("count", "total")
+_UNITS = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
+_PREFIXED = {
+    "lat": re.compile(r".*(?:[ _-][Ll]|[a-z]L)at(?:itude)?|.*[ _-]LAT(?:ITUDE)?"),
+    "lon": re.compile(r".*(?:[ _-][Ll]|[a-z]L)(?:on|ng|ongitude)|.*[ _-]L(?:ON|NG|ONGITUDE)"),
+}
+_ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names}
+_SHOWN = 20
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def column_key(name: str) -> str:
+    """A name without its case, punctuation and unit.
+
+    >>> column_key(" Search Term"), column_key("Latitude (°)")
+    ('searchterm', 'latitude')
+    """
+    return re.sub(r"[\W_]+", "", _UNITS.sub("", name).casefold()) or name.strip()
+
+
+def header_score(cells: Iterable[str], options: ReadOptions) -> int:
+    """How many roles the cells would fill if they were a header."""
+    named = {column_key(name): role for role in USUAL_NAMES if (name := _chosen(options, role))}
+    short = [cell for cell in cells if len(cell) < 100]
+    keys = {column_key(part) for cell in short for part in (cell, cell.rpartition(".")[2])}
+    return len({named.get(key) or _ROLES.get(key) for key in keys} - {None})
+
+
+def _chosen(options: ReadOptions, role: str) -> str | None:
+    return getattr(options, f"{role}_column", None)
+
+
+def listing(names: Sequence[str]) -> str:
+    shown = [repr(name[:40])[1:-1] for name in names[:_SHOWN]]
+    return ", ".join(shown) + (", ..." if len(names) > _SHOWN else "")
+
+
+class Columns:
+    """The columns of one file, and those that its path gives it."""
+
+    def __init__(self, file: "Format", constants: dict[str, str], options: ReadOptions) -> None:
+        self.file, self.options, self.source = file, options, file.name
+        self.constants = {name: v for name, v in constants.items() if name not in file.columns}
+        self.names = [*file.columns, *self.constants]
+        tweet_fields = ("id_str", "author_id", "edit_history_tweet_ids", "coordinates.coordinates")
+        self.are_tweets = any(name in self for name in tweet_fields) and any(
+            name.startswith(("geo.coordinates", "place.bounding_box", "coordinates.coordinates"))
+            for name in self.names
+        )
+        self._samples: dict[str, pa.Array] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    def is_named(self, role: str) -> bool:
+        return _chosen(self.options, role) not in (None, "none")
+
+    def find(self, role: str) -> str | None:
+        """The column that the user named for a role, or else the one with the most usual name."""
+        name = _chosen(self.options, role)
+        if name is None:
+            return self._usual(role)
+        return None if name == "none" else self.require(name, f"--{role}-column")
+
+    def named(self, name: str) -> str | None:
+        """The column that a user means by `name`."""
+        if name in self:
+            return name
+        key = column_key(name)
+        whole = [column for column in self.names if column_key(column) == key]
+        matches = whole or [c for c in self.names if column_key(c.rpartition(".")[2]) == key]
+        return matches[0] if len(matches) == 1 else None
+
+    def require(self, name: str, asked_by: str) -> str:
+        if (column := self.named(name)) is None:
+            raise self.missing(f"column {name}", f"check {asked_by}")
+        return column
+
+    def missing(self, what: str, advice: str) -> InputError:
+        found = listing(self.file.columns) or "none"
+        if not header_score(self.file.columns, self.options):
+            advice += ", or add a header line if there is none"
+        return InputError(f"{self.source} has no {what}: {advice}. Its columns are: {found}")
+
+    def sample(self, name: str) -> pa.Array:
+        if name in self.constants:
+            return pa.array([self.constants[name]])
+        if name not in self._samples:
+            self._samples |= self.file.sample([name])
+        return self._samples[name]
+
+    def _usual(self, role: str) -> str | None:
+        usual = USUAL_NAMES[role]
+        taken = {self.named(name) for r in USUAL_NAMES if (name := _chosen(self.options, r))}
+        ranked: dict[tuple[int, int], list[str]] = {}
+        for column in self.names:
+            if column in taken and role not in ("ip", "agent"):
+                continue
+            parts = column.split(".")
+            for depth in range(1 if role in _TOP_LEVEL_ONLY else len(parts)):
+                if (key := column_key(".".join(parts[depth:]))) in usual:
+                    ranked.setdefault((depth, usual.index(key)), []).append(column)
+            if role in _PREFIXED and _PREFIXED[role].fullmatch(column):
+                ranked.setdefault((len(parts), len(usual)), []).append(column)
+        best = ranked[min(ranked)] if ranked else []
+        if len(best) > 1 and role != "agent":
+            advice = f"choose with --{role}-column" if len(set(best)) > 1 else "rename one"
+            raise InputError(
+                f"{self.source} has several {role} columns ({listing(best)}): {advice}"
+            )
+        return best[0] if best else None

@@ -1,0 +1,129 @@
+"""From a file's raw columns to clean rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading import queries, report
+from spatialfocus.reading.formats.base import Raw
+from spatialfocus.reading.layout import Layout, Purpose
+from spatialfocus.reading.limits import MAX_QUERY_WORDS
+from spatialfocus.reading.positions import Locators
+from spatialfocus.reading.report import Report, Sieve
+from spatialfocus.reading.values import MISSING, to_amounts, to_text
+
+KEEP = "keep:"
+
+_NO_USER = (*MISSING, "anonymous", "guest", "00000000-0000-0000-0000-000000000000")
+
+
+def convert(
+    raw: Raw, layout: Layout, purpose: Purpose, locators: Locators, origin: str
+) -> tuple[pa.RecordBatch, Report]:
+    """The usable rows of one piece, and an account of it. `origin` is unique to the piece."""
+    account = Report()
+    if raw.malformed and purpose == Purpose.DOCUMENTS:
+        assert raw.first_malformed
+        raise InputError(raw.first_malformed())
+    if raw.malformed:
+        account.skipped[report.MALFORMED] = raw.malformed
+    columns, sieve = raw.columns, Sieve(raw.rows, account)
+    for name, allowed in layout.where.items():
+        values = pc.utf8_trim_whitespace(to_text(columns[name])).fill_null("")
+        sieve.drop(pc.invert(pc.is_in(values, pa.array(allowed, pa.string()))), report.NOT_SELECTED)
+    result: dict[str, pa.Array | np.ndarray] = {}
+    if purpose == Purpose.DOCUMENTS:
+        result["text"] = _texts(columns, layout).fill_null("")
+    elif purpose != Purpose.TOTALS:
+        result["text"] = _texts(columns, layout)
+        _sift_texts(result["text"], columns, layout, purpose, sieve)
+    if layout.positions:
+        result["lat"], result["lon"] = layout.positions.read(columns, sieve, locators)
+    if layout.time:
+        result["time"] = _times(columns, layout, sieve, *locators.options.time_range())
+    if layout.users:
+        result["user"] = _users([columns[name] for name in layout.users], origin)
+    for role, column in (("count", layout.count), ("total", layout.total)):
+        if column:
+            amounts = result[role] = to_amounts(columns[column], layout.decimal, column)
+            sieve.drop(~(np.isfinite(amounts) & (amounts >= 0)), report.BAD_COUNT)
+    if layout.count and not layout.is_table:
+        sieve.drop(result["count"] == 0, report.ZERO_COUNT)
+    for name, column in layout.keep.items():
+        result[KEEP + name] = to_text(columns[column]).fill_null("")
+    batch = pa.record_batch(result)
+    batch = batch if sieve.alive.all() else batch.filter(sieve.alive)
+    account.kept = len(batch)
+    return batch, account
+
+
+def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
+    if layout.url:
+        return queries.from_urls(columns[layout.url], layout.parameters)
+    if layout.events:
+        return queries.from_event_params(columns[layout.events])
+    *preferred, texts = (to_text(columns[name]) for name in layout.texts)
+    for better in reversed(preferred):
+        texts = pc.if_else(pc.not_equal(better, "").fill_null(False), better, texts)
+    return queries.from_tweets(texts) if layout.tweets else texts
+
+
+def _sift_texts(
+    texts: pa.Array, columns: Mapping[str, pa.Array], layout: Layout, purpose: Purpose, sieve: Sieve
+) -> None:
+    absent = report.NOT_A_SEARCH if layout.url or layout.events else report.EMPTY_QUERY
+    sieve.drop(texts.is_null(), report.NOT_GEOTAGGED if layout.tweets else absent)
+    if layout.agent:
+        sieve.drop(queries.is_crawler(columns[layout.agent]), report.CRAWLER)
+    lengths = pc.binary_length(texts).fill_null(0).to_numpy()
+    sieve.drop(lengths == 0, report.EMPTY_QUERY)
+    sieve.drop(pc.utf8_is_space(texts), report.EMPTY_QUERY)
+    if purpose == Purpose.QUERIES and lengths.max(initial=0) > 2 * MAX_QUERY_WORDS:
+        # Scripts without spaces have a word every few characters.
+        words = pc.count_substring_regex(texts, r"[\p{Han}\p{Thai}]{1,4}|[\pL\pN\pM]{1,30}|\p{So}")
+        sieve.drop(pc.greater(words, MAX_QUERY_WORDS), report.LONG_QUERY)
+
+
+def _times(
+    columns: Mapping[str, pa.Array],
+    layout: Layout,
+    sieve: Sieve,
+    since: int | None,
+    until: int | None,
+) -> np.ndarray:
+    assert layout.time and layout.clock
+    values = columns[layout.time]
+    if layout.time_of_day:
+        days = pc.replace_substring_regex(to_text(values), r"[ T]00:00:00\S*$", "")
+        clock = pc.replace_substring_regex(to_text(columns[layout.time_of_day]), r"^\d+$", r"\0:00")
+        values = pc.binary_join_element_wise(days, clock, " ")
+    seconds = layout.clock.seconds(values)
+    sieve.drop(np.isnan(seconds), report.BAD_TIME)
+    if since is not None:
+        sieve.drop(seconds < since, report.OUT_OF_PERIOD)
+    if until is not None:
+        sieve.drop(seconds >= until, report.OUT_OF_PERIOD)
+    return (seconds if sieve.alive.all() else np.where(sieve.alive, seconds, 0)).astype(np.int64)
+
+
+def _users(columns: list[pa.Array], origin: str) -> np.ndarray:
+    """The hash of each row's first identifier, or of its place in the input if it has none."""
+    from spatialfocus.text import hash_strings
+
+    nobody = hash_strings(pa.array(_NO_USER))
+    hashes = hash_strings(to_text(columns[0]))
+    # A look-up by the low bits rules out nearly every row at once.
+    maybe = np.zeros(1 << 16, bool)
+    maybe[nobody.astype(np.uint16)] = True
+    rows = np.flatnonzero(maybe[hashes.astype(np.uint16)])
+    rows = rows[np.isin(hashes[rows], nobody)]
+    for column in columns[1:]:
+        hashes[rows] = hash_strings(to_text(column.take(rows)))
+        rows = rows[np.isin(hashes[rows], nobody)]
+    if len(rows):
+        places = pc.binary_join_element_wise(origin, to_text(pa.array(rows)), "\0")
+        hashes[rows] = hash_strings(places)
+    return hashes

@@ -1,0 +1,54 @@
+"""The file formats, told apart by their content."""
+
+from typing import Any
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading.formats.access_log import AccessLog, first_request
+from spatialfocus.reading.formats.base import Format
+from spatialfocus.reading.formats.columnar import Frame, Parquet
+from spatialfocus.reading.formats.delimited import Delimited, has_header
+from spatialfocus.reading.formats.json_lines import JsonLines, looks_like_json
+from spatialfocus.reading.formats.lines import PlainText
+from spatialfocus.reading.formats.workbook import Workbook
+from spatialfocus.reading.options import ReadOptions
+from spatialfocus.reading.sources import Source
+
+
+def open_format(source: Any, options: ReadOptions, *, plain_text: bool) -> Format | None:
+    """Open a Source or a DataFrame; None if it is empty. `plain_text` allows a document a line."""
+    if not isinstance(source, Source):
+        return Frame(source)
+    head = source.head()
+    if not (head if plain_text else head.strip()):
+        return None
+    match options.format or _detect(source, head, options, plain_text):
+        case "parquet":
+            return Parquet(source)
+        case "xlsx":
+            return Workbook(source, options)
+        case "json":
+            return JsonLines(source)
+        case "access-log":
+            return AccessLog(source)
+        case "text":
+            return PlainText(source)
+    return Delimited(source, options)
+
+
+def _detect(source: Source, head: bytes, options: ReadOptions, plain_text: bool) -> str:
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return "parquet"
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "xlsx"
+    if b"\0" in head[:1024]:
+        raise InputError(
+            f"{source.name} is binary, not a log: give CSV, JSON Lines, Parquet, .xlsx or an "
+            "access log (for UTF-16 text, pass --encoding utf-16)"
+        )
+    if looks_like_json(head) or source.suffix in (".json", ".jsonl", ".ndjson"):
+        return "json"
+    if source.suffix in (".csv", ".tsv"):
+        return "csv"
+    if first_request(head):
+        return "access-log"
+    return "text" if plain_text and not has_header(head, options) else "csv"

@@ -1,0 +1,199 @@
+"""CSV and its relatives, parsed by Arrow. Every value stays text until its role is known."""
+
+import csv
+import functools
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading.columns import column_key, header_score
+from spatialfocus.reading.formats.base import Raw
+from spatialfocus.reading.formats.lines import TextFormat
+from spatialfocus.reading.limits import MAX_LINE_BYTES
+from spatialfocus.reading.options import ReadOptions
+from spatialfocus.reading.sources import HEAD_BYTES, Block, Source
+
+TITLE_ROWS = 40
+_DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]
+    delimiter: str
+    line: int
+    end: int
+    score: int
+
+
+def find_header(head: bytes, options: ReadOptions, *, first_line: bool = False) -> Header:
+    """The line and delimiter that name the most columns of use, or else the first line."""
+    candidates, end = [], 0
+    for number, line in enumerate(head.split(b"\n", TITLE_ROWS)[:TITLE_ROWS], 1):
+        end += len(line) + 1
+        text = line.decode(errors="replace").strip("\r\ufeff")
+        for delimiter in _DELIMITERS:
+            cells = next(iter(split_records(text.replace("\r", " "), delimiter)), [])
+            if any(map(str.strip, cells)):
+                score = header_score(cells[:2000], options)
+                candidates.append(Header(cells, delimiter, number, end, score))
+        if first_line and candidates:
+            break
+    # Below the first line, a lone "query" is more likely a query than a header.
+    top = candidates[0].line if candidates else 0
+    return max(
+        (h for h in candidates if h.line == top or h.score > 1 or (h.score and h.cells[1:])),
+        key=lambda header: (header.score, -header.line, len(header.cells)),
+        default=Header([], ",", 1, len(head), 0),
+    )
+
+
+def split_records(text: str, delimiter: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+
+def read_fields(
+    data: bytes, width: int, wanted: Sequence[int], delimiter: str, *, blank_rows: bool = False
+) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+    """The wanted fields of the rows that have `width` of them, and the rows that do not."""
+    invalid: list[arrow_csv.InvalidRow] = []
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        invalid.append(row)
+        return "skip"
+
+    names = list(map(str, range(width)))
+    table = arrow_csv.read_csv(
+        pa.py_buffer(data),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=not blank_rows,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(
+            check_utf8=False,
+            include_columns=[names[index] for index in wanted],
+            column_types=dict.fromkeys(names, pa.string()),
+        ),
+    )
+    return table, invalid
+
+
+class Delimited(TextFormat):
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source)
+        head = source.head()
+        self.header = header = find_header(head, options)
+        self.delimiter: str = header.delimiter
+        self.columns = [cell.strip() for cell in header.cells]
+        if header.end > len(head) >= HEAD_BYTES - 3:
+            raise InputError(
+                f"line {header.line} of {self.name} is longer than the limit of 1 MB for a header: "
+                "a log has one row a line"
+            )
+        self.check_width()
+        self.padded = f'{self.delimiter} "'.encode() in head[: header.end] or any(
+            line.count(f"{self.delimiter} ".encode()) >= len(self.columns) - 1 > 0
+            for line in head[: header.end].splitlines()[-1:]
+        )
+        self.description = f"text separated by {_DELIMITERS[self.delimiter]}"
+        if header.line > 1:
+            self.description += f", with its header on line {header.line}"
+
+    def blocks(self) -> Iterator[Block]:
+        return self.source.blocks(self._last_record_end, self.header.end)
+
+    def _last_record_end(self, data: bytes) -> int:
+        if b'"' not in data:
+            return data.rfind(b"\n") + 1
+        from spatialfocus.reading.formats.quotes import last_record_end
+
+        return last_record_end(data, self.delimiter, len(self.columns))
+
+    def parse(self, block: Block, names: Sequence[str]) -> Raw:
+        data, width = block.data, len(self.columns)
+        wanted = [self.columns.index(name) for name in names]
+        if b'"' in data:
+            from spatialfocus.reading.formats.quotes import repair_quotes
+
+            data = repair_quotes(data, self.delimiter, width)
+        if self.padded:
+            table, rejected = self._fitted(split_records(data.decode(), self.delimiter), wanted)
+        else:
+            table, rejected = self._read(data, wanted)
+        raw = Raw.of(self._without_blank_rows(table, names), names)
+        if rejected:
+            raw.malformed = len(rejected)
+            raw.first_malformed = functools.partial(self._explain, block, rejected[0])
+        return raw
+
+    def _read(self, data: bytes, wanted: list[int]) -> tuple[pa.Table, list[list[str]]]:
+        width = len(self.columns)
+        table, invalid = read_fields(data, width, wanted, self.delimiter, blank_rows=width == 1)
+        if not invalid:
+            return table, []
+        records = [next(split_records(row.text, self.delimiter), []) for row in invalid]
+        mended, rejected = self._fitted(iter(records), wanted)
+        numbers = np.array([row.number - 1 for row in invalid])
+        regular = np.delete(np.arange(len(table) + len(invalid)), numbers)
+        order = np.concatenate([regular, numbers[list(map(self._fits, records))]]).argsort()
+        return pa.concat_tables([table, mended]).take(order), rejected
+
+    def _fits(self, record: list[str]) -> bool:
+        return any(map(str.strip, record)) and not any(map(str.strip, record[len(self.columns) :]))
+
+    def _fitted(
+        self, records: Iterator[list[str]], wanted: list[int]
+    ) -> tuple[pa.Table, list[list[str]]]:
+        """Records that lack their last fields or end in spare delimiters, and those too long."""
+        fitting: list[list[str]] = []
+        rejected: list[list[str]] = []
+        for record in records:
+            if any(map(str.strip, record)):
+                (fitting if self._fits(record) else rejected).append(record)
+        columns = {
+            str(at): pa.array([r[at].strip() if at < len(r) else "" for r in fitting], pa.string())
+            for at in wanted
+        }
+        return pa.table(columns), rejected
+
+    def _without_blank_rows(self, table: pa.Table, names: Sequence[str]) -> pa.Table:
+        """Leave out rows of bare delimiters, and the header where files were joined."""
+        if len(self.columns) == 1 or not len(table):
+            return table
+        if len(names) < min(3, len(self.columns)):  # a row may have content in another column
+            return table
+        suspect = pc.is_in(pc.binary_length(table[0]), pa.array({0, len(names[0].encode())}))
+        for column, name in zip(table.columns[1:], names[1:], strict=True):
+            if not pc.any(suspect).as_py():
+                return table
+            suspect = pc.and_(suspect, pc.is_in(column, pa.array(["", name])))
+        suspect = pc.and_(suspect, pc.is_in(table[0], pa.array(["", names[0]])))
+        return table.filter(pc.invert(suspect))
+
+    def _explain(self, block: Block, record: list[str]) -> str:
+        at = max(block.data.find(self.delimiter.join(record).encode()), 0)
+        return (
+            f"{self.source.where(block.offset + at)} or one soon after has {len(record)} fields "
+            f"where the header has {len(self.columns)}: put quotes around its text"
+        )
+
+
+def has_header(head: bytes, options: ReadOptions) -> bool:
+    """Whether text that might be a document a line is rather a table."""
+    header = find_header(head, options, first_line=True)
+    if options.text_column and column_key(options.text_column) in map(column_key, header.cells):
+        return True
+    text = head[header.end : 1 << 16].decode(errors="replace")
+    widths = [len(record) for record in split_records(text, header.delimiter) if record][:20]
+    regular = widths.count(len(header.cells)) > 0.9 * len(widths)
+    return header.score > 0 and len(header.cells) > 1 and regular

@@ -1,0 +1,168 @@
+"""JSON Lines, and JSON documents that hold a list of records, parsed by DuckDB."""
+
+import codecs
+import functools
+import itertools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading.columns import header_score
+from spatialfocus.reading.formats.base import SAMPLE_ROWS, Raw
+from spatialfocus.reading.formats.lines import TextFormat, split_lines
+from spatialfocus.reading.limits import MAX_LINE_BYTES, MAX_NESTING
+from spatialfocus.reading.options import ReadOptions
+from spatialfocus.reading.sources import Block, Source
+from spatialfocus.reading.sql import evaluate
+
+# Where APIs put their records: Algolia, Twitter v2 and v1, GeoJSON, and common others.
+_ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "rows", "items")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+# Few tweets have these, so the first thousands may show none.
+_TWEET_FIELDS = {
+    "id_str": "coordinates.coordinates geo.coordinates place.bounding_box.coordinates "
+    "place.place_type extended_tweet.full_text",
+    "author_id": "geo.coordinates.coordinates",
+    "edit_history_tweet_ids": "geo.coordinates.coordinates",
+}
+
+
+class JsonLines(TextFormat):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        lines = [line for line in source.head().split(b"\n", 5)[:5] if line.strip()]
+        self.line_by_line = any(
+            isinstance(value, dict) and _records(value) == [value] and not line.startswith(b" ")
+            for line in lines
+            for value in [_loads(line)]
+        ) and not lines[0].lstrip().startswith(b"[")
+        self.description = "JSON Lines" if self.line_by_line else "JSON"
+        self.paths: dict[str, tuple[str, ...]] = {}
+        data = self.first_block.data if self.first_block else b""
+        for line in data.split(b"\n", SAMPLE_ROWS)[:SAMPLE_ROWS]:
+            if isinstance(record := _loads(line), dict):
+                self._add_paths(record, ())
+        for marker, fields in _TWEET_FIELDS.items():
+            if marker in self.paths:
+                self.paths |= {field: tuple(field.split(".")) for field in fields.split()}
+        parents = {".".join(path[:n]) for path in self.paths.values() for n in range(len(path))}
+        self.columns = [name for name in self.paths if name not in parents]
+        self.check_width()
+
+    def _add_paths(self, record: dict[str, Any], parent: tuple[str, ...]) -> None:
+        if len(parent) >= MAX_NESTING:
+            raise self._too_deep()
+        for key, value in record.items():
+            if isinstance(value, dict):
+                self._add_paths(value, (*parent, key))
+            else:
+                self.paths.setdefault(".".join((*parent, key)), (*parent, key))
+
+    def _too_deep(self) -> InputError:
+        return InputError(f"{self.name} nests its fields past the limit of {MAX_NESTING} levels")
+
+    def blocks(self) -> Iterator[Block]:
+        if self.line_by_line:
+            yield from self.source.blocks()
+            return
+        records = itertools.chain.from_iterable(map(_records, self._values()))
+        while lines := list(map(json.dumps, itertools.islice(records, SAMPLE_ROWS))):
+            yield Block("\n".join(lines).encode(), 0)
+
+    def _values(self) -> Iterator[Any]:
+        """The values that follow one another in the file or in its outermost lists."""
+        decoder, text_decoder = json.JSONDecoder(), codecs.getincrementaldecoder("utf-8")()
+        text, offset, in_list = "", 0, False
+        for chunk in itertools.chain(self.source.chunks(), [b""]):
+            try:
+                text += text_decoder.decode(chunk, final=not chunk)
+            except UnicodeDecodeError:
+                self.source.check_text(Block(text.encode() + chunk, offset))
+            at = 0
+            while (at := _BETWEEN_VALUES.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+                if text[at] == "[]"[in_list]:
+                    at, in_list = at + 1, not in_list
+                    continue
+                try:
+                    value, at = decoder.raw_decode(text, at)
+                except RecursionError:
+                    raise self._too_deep() from None
+                except ValueError as error:
+                    if chunk and len(text) - at <= MAX_LINE_BYTES:
+                        break
+                    raise self._invalid(error, text, offset, at) from None
+                yield value
+            text, offset = text[at:], offset + len(text[:at].encode())
+        if in_list:
+            raise InputError(f"{self.name} is cut short (its list never ends): export it again")
+
+    def _invalid(self, error: ValueError, text: str, offset: int, start: int) -> InputError:
+        position = getattr(error, "pos", start)
+        reason = getattr(error, "msg", "a number is too long")
+        at_end = len(text) - position < 10 or reason.startswith("Unterminated")
+        if at_end and len(text) - start > MAX_LINE_BYTES:
+            return InputError(
+                f"{self.name} holds a JSON value longer than the limit of "
+                f"{MAX_LINE_BYTES >> 20} MB: write one record a line"
+            )
+        where = self.source.where(offset + len(text[:position].encode()))
+        return InputError(f"{where} is cut short or not valid JSON ({reason})")
+
+    def parse(self, block: Block, names: Sequence[str]) -> Raw:
+        lines = pc.utf8_trim(split_lines(block.data), " \t\r\ufeff")
+        pointers = [
+            "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in self.paths[name])
+            for name in names
+        ]
+        extract = "try(json_extract_string(value, ?))"
+        fields = evaluate(extract, lines, pointers)
+        if fields.null_count and pc.match_substring(lines, "\\ud").true_count:
+            # A text cut in the middle of an emoji leaves half a surrogate pair.
+            halves = r"(\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
+            fields = evaluate(extract, pc.replace_substring_regex(lines, halves, r"\1"), pointers)
+        valid = pc.and_(fields.is_valid(), pc.starts_with(lines, "{"))
+        values = fields.filter(valid).flatten()
+        rows = np.arange(valid.true_count) * len(names)
+        raw = Raw({name: values.take(rows + at) for at, name in enumerate(names)}, len(rows))
+        malformed = pc.and_not(pc.not_equal(lines, ""), valid)
+        if malformed.true_count:
+            raw.malformed = malformed.true_count
+            first = pc.index(malformed, True).as_py()
+            raw.first_malformed = functools.partial(self._explain, block, first)
+        return raw
+
+    def _explain(self, block: Block, line: int) -> str:
+        before = sum(len(text) + 1 for text in block.data.split(b"\n")[:line])
+        return f"{self.source.where(block.offset + before)} is not a JSON object: mend or remove it"
+
+
+def looks_like_json(head: bytes) -> bool:
+    return bool(re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head))
+
+
+def _loads(line: bytes) -> Any:
+    try:
+        return json.loads(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _records(value: Any) -> list[Any]:
+    """The records in an API's response, or else the value itself."""
+    if isinstance(value, dict):
+        # A record may have a list called "results" too, but then it has fields of its own.
+        plain = {key for key, item in value.items() if not isinstance(item, dict | list)}
+        if not header_score(plain, ReadOptions()):
+            for key in _ENVELOPES:
+                if isinstance(inner := value.get(key), list) and all(
+                    isinstance(item, dict) for item in inner
+                ):
+                    return inner
+        if isinstance(inner := value.get("data"), dict) and "matching_rules" in value:
+            return [inner]
+    return [value]

@@ -1,0 +1,202 @@
+"""The part that each column of one file plays."""
+
+import dataclasses
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pyarrow.compute as pc
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading.columns import Columns, column_key
+from spatialfocus.reading.positions import Positions
+from spatialfocus.reading.queries import search_parameters
+from spatialfocus.reading.times import Clock, kind_of_numbers
+from spatialfocus.reading.values import decimal_mark, present
+
+ALL_COLUMNS = "*"
+_TWEET_TEXTS = ("extended_tweet.full_text", "note_tweet.text", "full_text", "text")
+
+
+class Purpose(enum.Enum):
+    QUERIES = enum.auto()  # a log or a table of counts
+    TOTALS = enum.auto()  # places and their totals
+    EXAMPLES = enum.auto()  # documents with positions
+    DOCUMENTS = enum.auto()  # documents alone, every one of them
+
+
+@dataclass
+class Layout:
+    """The query is in the first filled one of `texts`, in `url`, or in `events`."""
+
+    texts: list[str] = field(default_factory=list)
+    url: str | None = None
+    parameters: tuple[str, ...] = ()
+    events: str | None = None
+    tweets: bool = False
+    agent: str | None = None
+    positions: Positions | None = None
+    time: str | None = None
+    time_of_day: str | None = None
+    clock: Clock | None = None
+    users: list[str] = field(default_factory=list)
+    count: str | None = None
+    total: str | None = None
+    decimal: str | None = None
+    is_table: bool = False
+    keep: dict[str, str] = field(default_factory=dict)
+    where: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def find(cls, columns: Columns, purpose: Purpose, keep: Sequence[str]) -> "Layout":
+        layout, options = cls(), columns.options
+        if purpose != Purpose.TOTALS:
+            layout._find_text(columns, purpose)
+        if purpose != Purpose.DOCUMENTS:
+            layout.positions = Positions.find(columns)
+            layout.agent = None if options.keep_crawlers else columns.find("agent")
+        filtered = options.since is not None or options.until is not None
+        if filtered or purpose in (Purpose.QUERIES, Purpose.TOTALS):
+            layout._find_time(columns)
+        if filtered and not layout.time and purpose != Purpose.TOTALS:
+            raise columns.missing("time column", "--since and --until need one (--time-column)")
+        if purpose in (Purpose.QUERIES, Purpose.EXAMPLES):
+            layout._find_users(columns)
+        if purpose != Purpose.DOCUMENTS:
+            layout._find_counts(columns, purpose)
+        layout._find_others(columns, purpose, keep)
+        return layout
+
+    def _find_text(self, columns: Columns, purpose: Purpose) -> None:
+        named = columns.is_named("text")
+        if columns.are_tweets and not named:
+            self.texts, self.tweets = [name for name in _TWEET_TEXTS if name in columns], True
+        elif "event_params" in columns and not named and not columns.named("search_term"):
+            self.events = "event_params"
+        elif named or not (columns.is_named("url") or columns.options.query_parameter):
+            self.texts = list(filter(None, [columns.find("text")]))
+        if self.texts or self.events:
+            return
+        self.url = columns.find("url")
+        if self.url:
+            parameter = columns.options.query_parameter
+            self.parameters = (
+                (parameter,) if parameter else search_parameters(columns.sample(self.url))
+            )
+        else:
+            usual = "query" if purpose == Purpose.QUERIES else "text"
+            raise columns.missing(f"{usual} column", "name it with --text-column")
+
+    def _find_time(self, columns: Columns) -> None:
+        if not (name := columns.find("time")):
+            return
+        options = columns.options
+        date = next(filter(None, map(columns.named, ("date", "event_date", "day"))), None)
+        parts = filter(None, map(columns.named, ("time", "hour")))
+        clock = next((part for part in parts if _is_time_of_day(columns, part)), None)
+        if date and clock and name in (date, clock):
+            name, self.time_of_day = date, clock
+        elif name == date and not columns.is_named("time"):
+            name = columns.named("hour") or name
+        sample = present(columns.sample(name)).drop_null()
+        if not len(sample) and not columns.is_named("time") and self._is_empty(columns, name):
+            return
+        where = f"{name} of {columns.source}"
+        small = column_key(name) in ("day", "hour") and _all_match(sample, r"^\d{1,3}$")
+        if name == clock or small:
+            raise InputError(
+                f"{where} holds values like {sample[0]}, without a date: "
+                "name another column with --time-column, or pass --time-column none"
+            )
+        self.time = name
+        self.clock = Clock(
+            where, options.timezone, options.date_order, kind_of_numbers(sample, where)
+        )
+        if not options.date_order:
+            orders = self.clock.possible_orders([sample])
+            if len(orders) > 1 and columns.file.rereadable and name in columns.file.columns:
+                pieces = columns.file.pieces([name])
+                orders = self.clock.possible_orders(piece().columns[name] for piece in pieces)
+            if len(orders) > 1:
+                raise InputError(
+                    f"dates like {sample[0]} in {where} could be day/month or month/day: "
+                    "pass --date-order dmy or --date-order mdy"
+                )
+            self.clock = dataclasses.replace(self.clock, date_order=next(iter(orders), None))
+
+    @staticmethod
+    def _is_empty(columns: Columns, name: str) -> bool:
+        if not columns.file.rereadable or name in columns.constants:
+            return False
+        pieces = columns.file.pieces([name])
+        return not any(len(present(piece().columns[name]).drop_null()) for piece in pieces)
+
+    def _find_users(self, columns: Columns) -> None:
+        if columns.options.user_column == "none":
+            return
+        user = columns.find("user")
+        if not columns.is_named("user"):
+            # Google Analytics has a user_id only for those who signed in.
+            user = columns.named("user_pseudo_id") or user
+        self.users = list(dict.fromkeys(filter(None, [user, columns.find("ip")])))
+
+    def _find_counts(self, columns: Columns, purpose: Purpose) -> None:
+        options = columns.options
+        self.count = columns.find("count")
+        if purpose == Purpose.TOTALS:
+            self.count, self.total = None, columns.find("total") or self.count
+            if not self.total:
+                raise columns.missing("total column", "give each place's number of queries")
+        elif purpose == Purpose.QUERIES:
+            total = columns.find("total")
+            terms = [column_key(name) for name in self.texts] == ["term"]
+            asked = options.totals is not None or columns.is_named("total")
+            self.is_table = asked or bool(self.count and (total or terms) and not self.users)
+            if self.is_table and not self.count:
+                raise columns.missing("count column", "a table of counts needs --count-column")
+            if self.is_table:
+                self.total, self.users = total, []
+        if amounts := list(filter(None, [self.count, self.total])):
+            assert self.positions
+            coordinates = filter(None, [self.positions.lat, self.positions.lon])
+            self.decimal = options.decimal or decimal_mark(
+                map(columns.sample, coordinates),
+                map(columns.sample, amounts),
+                columns.file.delimiter,
+            )
+
+    def _find_others(self, columns: Columns, purpose: Purpose, keep: Sequence[str]) -> None:
+        optional = purpose == Purpose.TOTALS
+        for name in keep:
+            if name == ALL_COLUMNS:
+                self.keep |= {column: column for column in columns.file.columns if column}
+            elif columns.named(name) or not optional:
+                self.keep[name] = columns.require(name, "its spelling")
+        for name, values in columns.options.conditions().items():
+            if columns.named(name) or not optional:
+                self.where[columns.require(name, "--where")] = values
+
+    def roles(self) -> dict[str, list[str]]:
+        """The columns in use, by what they are used for."""
+        roles: dict[str, Sequence[str | None]] = {
+            "text": [*self.texts, self.url, self.events],
+            "position": self.positions.columns() if self.positions else [],
+            "time": [self.time, self.time_of_day],
+            "user": self.users,
+            "count": [self.count],
+            "total": [self.total],
+            "user agent": [self.agent],
+            "other": [*self.keep.values(), *self.where],
+        }
+        return {role: list(filter(None, names)) for role, names in roles.items() if any(names)}
+
+
+def _is_time_of_day(columns: Columns, name: str) -> bool:
+    sample = present(columns.sample(name)).drop_null()
+    hours = r"|^[012]?\d$" if column_key(name) == "hour" else ""
+    return _all_match(sample, r"^\d\d?:\d\d" + hours)
+
+
+def _all_match(sample: object, pattern: str) -> bool:
+    matches = pc.match_substring_regex(sample, pattern)
+    return matches.true_count > 9 * matches.false_count

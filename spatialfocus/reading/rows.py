@@ -1,0 +1,209 @@
+"""Opening an input, and streaming its rows."""
+
+import copy
+import dataclasses
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from spatialfocus.errors import InputError
+from spatialfocus.parallel import thread_map
+from spatialfocus.progress import progress_bar
+from spatialfocus.reading import tables
+from spatialfocus.reading.columns import Columns
+from spatialfocus.reading.convert import KEEP, convert
+from spatialfocus.reading.formats import open_format
+from spatialfocus.reading.formats.base import Piece
+from spatialfocus.reading.layout import Layout, Purpose
+from spatialfocus.reading.options import ReadOptions
+from spatialfocus.reading.positions import Locators
+from spatialfocus.reading.report import Report
+from spatialfocus.reading.sources import Inputs, Source, expand
+
+__all__ = ["KEEP", "Rows", "open_documents", "open_rows"]
+
+Converted = tuple[pa.RecordBatch, Report]
+
+
+def open_rows(
+    inputs: Inputs, options: ReadOptions | None = None, *, keep: Sequence[str] = ()
+) -> "Rows":
+    """Open logs or tables of counts: a path, glob, folder, "-", DataFrame, or a list of them.
+
+    `keep` names further columns to carry along: "*" means all, and "filename" is the file's stem.
+    """
+    return Rows(inputs, options or ReadOptions(), Purpose.QUERIES, keep)
+
+
+def open_documents(
+    inputs: Inputs, options: ReadOptions | None = None, *, located: bool, keep: Sequence[str] = ()
+) -> "Rows":
+    """Open texts for a geolocator. Times are read only for `since` and `until`.
+
+    Unless `located`, no position is needed, plain text has a document on each line, and every row
+    comes through, empty or not.
+    """
+    purpose = Purpose.EXAMPLES if located else Purpose.DOCUMENTS
+    return Rows(inputs, options or ReadOptions(), purpose, keep)
+
+
+@dataclass(frozen=True)
+class File:
+    """One of the input's files, and how it was understood."""
+
+    number: int
+    columns: Columns
+    layout: Layout
+
+
+class Rows:
+    """The rows of an input, as Arrow batches in input order.
+
+    A batch has `text`, `lat` and `lon`; `time` (Unix seconds), `user` (a 64-bit hash) and `count`
+    where the input has them; `total` in a table of counts; and `keep:NAME` for each kept column.
+    """
+
+    def __init__(
+        self, inputs: Inputs, options: ReadOptions, purpose: Purpose, keep: Sequence[str]
+    ) -> None:
+        self.options, self._purpose, self._keep = options, purpose, list(keep)
+        self._sources = list(enumerate(expand(inputs, options.encoding)))
+        names = [getattr(source, "name", None) for _, source in self._sources]
+        self.name = names[0] if isinstance(self._sources[0][1], Source) else "the DataFrame"
+        if len(names) > 1:
+            self.name += f" and {len(names) - 1:,} more"
+        self.report = Report()
+        self._share: tuple[int, int] | None = None
+        self._opened: File | None = None
+        self._opened = next(self.files(), None)
+        if self._opened is None:
+            raise InputError(f"{self.name} is empty: it has no rows")
+        layout = self._opened.layout
+        self._first_name, self._shape = self._opened.columns.source, _shape(layout)
+        self.is_table = layout.is_table
+        self.has_time, self.has_user = bool(layout.time), bool(layout.users)
+        self.has_count = bool(layout.count)
+
+    @property
+    def kept(self) -> int:
+        return self.report.kept
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return self.report.skipped
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Stream the rows. At the end, warn of those skipped, or raise if too few were usable."""
+        yield from self.unchecked_batches()
+        if self._share is None:
+            self.finish([])
+
+    def unchecked_batches(self) -> Iterator[pa.RecordBatch]:
+        """Stream the rows, and leave the judging of `report` to the caller."""
+        batches = self._converted()
+        if not self.is_table:
+            return batches
+        listed = self.options.totals is not None
+        if listed or not self._shape["total"]:
+            batches = self._with_totals(batches)
+        return tables.checked(batches, self.name, listed=listed)
+
+    def shares(self, count: int) -> list["Rows"]:
+        """Up to `count` picklable parts that together hold each row once.
+
+        A part checks nothing when it ends: pass the parts' `report`s to `finish`.
+        """
+        sources = [source for _, source in self._sources]
+        if not all(source.is_file for source in sources if isinstance(source, Source)):
+            raise InputError(f"{self.name} cannot be shared out: save it to a file")
+        count = 1 if self.is_table else count
+        shares = [copy.copy(self) for _ in range(count)]
+        for index, share in enumerate(shares):
+            share.report, share._opened, share._share = Report(), None, (index, count)
+            if len(sources) >= count:
+                share._sources, share._share = self._sources[index::count], (0, 1)
+        return shares
+
+    def finish(self, reports: Iterable[Report]) -> None:
+        """Add up the reports of the shares, then warn or raise as `batches` does."""
+        for report in reports:
+            self.report.add(report)
+        self.report.check(self.name, self.options.max_skipped)
+
+    def files(self) -> Iterator[File]:
+        """The files that are not empty, each opened when its turn comes."""
+        plain_text = self._purpose == Purpose.DOCUMENTS
+        for number, source in self._sources:
+            if self._opened and self._opened.number == number:
+                yield self._opened
+            elif file := open_format(source, self.options, plain_text=plain_text):
+                constants = {}
+                if isinstance(source, Source):
+                    constants = source.partitions() | {"filename": source.stem}
+                columns = Columns(file, constants, self.options)
+                yield File(number, columns, Layout.find(columns, self._purpose, self._keep))
+
+    def _converted(self) -> Iterator[pa.RecordBatch]:
+        self.report = Report()
+        index, count = self._share or (0, 1)
+        jobs = itertools.islice(self._jobs(Locators(self.options)), index, None, count)
+        with progress_bar("reading", unit=" rows") as bar:
+            for batch, report in thread_map(lambda job: job(), jobs):
+                self.report.add(report)
+                bar.update(report.kept + report.skipped.total())
+                if len(batch):
+                    yield batch
+
+    def _jobs(self, locators: Locators) -> Iterator[Callable[[], Converted]]:
+        for file in self.files():
+            used = dict.fromkeys(itertools.chain(*file.layout.roles().values()))
+            stored = [name for name in used if name not in file.columns.constants]
+            for number, piece in enumerate(file.columns.file.pieces(stored)):
+                self._check_shape(file)
+                yield functools.partial(self._convert, file, number, piece, locators)
+
+    def _convert(self, file: File, number: int, piece: Piece, locators: Locators) -> Converted:
+        raw = piece()
+        for name in itertools.chain(*file.layout.roles().values()):
+            if name in file.columns.constants:
+                raw.columns[name] = pa.repeat(file.columns.constants[name], raw.rows)
+        origin = f"{file.columns.constants.get('filename')!a}\0{file.number}\0{number}"
+        return convert(raw, file.layout, self._purpose, locators, origin)
+
+    def _check_shape(self, file: File) -> None:
+        for role, present in _shape(file.layout).items():
+            if present != self._shape[role]:
+                raise InputError(
+                    f"only one of {self._first_name} and {file.columns.source} has a {role} "
+                    f"column: read them apart, or pass --{role}-column none"
+                )
+        if file.layout.is_table != self.is_table:
+            raise InputError(
+                f"one of {self._first_name} and {file.columns.source} is a log and the other a "
+                "table of counts: read them apart"
+            )
+
+    def _with_totals(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        if not (rows := list(batches)):
+            return
+        table = pa.Table.from_batches(rows)
+        if self.options.totals is None:
+            yield from tables.with_summed_totals(table, self.name)
+            return
+        options = dataclasses.replace(self.options, totals=None, format=None, sheet=None)
+        totals = Rows(self.options.totals, options, Purpose.TOTALS, self._keep)
+        listed = pa.Table.from_batches(list(totals.batches()))
+        yield from tables.with_listed_totals(table, listed, self.name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_opened": None}
+
+
+def _shape(layout: Layout) -> dict[str, bool]:
+    roles = layout.roles()
+    return {role: role in roles for role in ("time", "user", "count", "total")}

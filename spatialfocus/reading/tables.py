@@ -1,0 +1,88 @@
+"""Tables of counts: giving each row its place's total, and checking the totals."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading.convert import KEEP
+from spatialfocus.reading.formats.base import BATCH_ROWS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PLACE = ["lat", "lon"]
+_DECIMALS = 5  # a metre: two files may write one place with different numbers of digits
+
+
+def with_summed_totals(table: pa.Table, name: str) -> list[pa.RecordBatch]:
+    """Take a place's total, at each time step and in each segment, to be the sum of its counts."""
+    if len(pc.unique(table["text"])) < 2:
+        raise InputError(
+            f"{name} has one term and no totals, so its share of each place is unknown: "
+            "add a total column, or list every place's total in a file for --totals"
+        )
+    frame = table.to_pandas()
+    frame["total"] = frame.groupby(_keys(frame), sort=False)["count"].transform("sum")
+    return _batches(frame, table.schema)
+
+
+def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.RecordBatch]:
+    """Take the totals from a list of places, which are added as rows without a term."""
+    import pandas as pd
+
+    frame, places = (t.to_pandas().round(dict.fromkeys(_PLACE, _DECIMALS)) for t in (table, totals))
+    keys = [key for key in _keys(frame) if key in places]
+    places = places.groupby(keys, as_index=False, sort=False)["total"].sum()
+    own = frame.pop("total") if "total" in frame else None
+    frame = frame.merge(places, "left", keys)
+    if own is not None:
+        frame["total"] = frame["total"].fillna(own)
+    if len(unlisted := frame[frame["total"].isna()]):
+        lat, lon = unlisted[_PLACE].iloc[0]
+        raise InputError(
+            f"--totals lacks the place{' or time' * ('time' in keys)} of {len(unlisted):,} rows of "
+            f"{name}, such as {lat:g},{lon:g}: list every place, with the same coordinates"
+        )
+    # Totals that do not vary, such as populations, hold at every time step and in every segment.
+    if steps := [key for key in _keys(frame) if key not in keys]:
+        places = places.merge(frame[steps].drop_duplicates(), "cross")
+    return _batches(pd.concat([frame, places.assign(count=0.0)]), table.schema)
+
+
+def checked(
+    batches: Iterable[pa.RecordBatch], name: str, *, listed: bool
+) -> Iterator[pa.RecordBatch]:
+    """Refuse counts above their totals, and a table that hides the places without its term."""
+    terms: set[str] = set()
+    shows_absence = listed
+    for batch in batches:
+        excess = batch.filter(pc.greater(batch["count"], pc.multiply(batch["total"], 1 + 1e-9)))
+        if len(excess):
+            row = excess[:1].to_pylist()[0]
+            raise InputError(
+                f"{name} has a count of {row['count']:g} above its total of {row['total']:g}, for "
+                f"{row['text'][:60]!r} at {row['lat']:g},{row['lon']:g}: "
+                "a total is the number of all queries of that place and time"
+            )
+        if not shows_absence:
+            terms.update(pc.unique(batch["text"])[:2].tolist())
+            shows_absence = len(terms) > 1 or bool(pc.equal(batch["count"], 0).true_count)
+        yield batch
+    if terms and not shows_absence:
+        raise InputError(
+            f"{name} has one term and only the places where it occurs, but the others matter too: "
+            "add them as rows with a count of 0, or list every place in a file for --totals"
+        )
+
+
+def _keys(frame: "pd.DataFrame") -> list[str]:
+    return [name for name in frame if name in (*_PLACE, "time") or name.startswith(KEEP)]
+
+
+def _batches(frame: "pd.DataFrame", schema: pa.Schema) -> list[pa.RecordBatch]:
+    if "total" not in schema.names:
+        schema = schema.append(pa.field("total", pa.float64()))
+    return pa.Table.from_pandas(frame, schema, preserve_index=False).to_batches(BATCH_ROWS)
