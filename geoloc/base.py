@@ -16,11 +16,12 @@ from numpy.typing import ArrayLike
 
 from geoloc.areas import area_levels
 from geoloc.calibration import level_at, needed_level, radius_at
-from geoloc.examples import Examples
+from geoloc.examples import Examples, text_blocks
+from geoloc.records import pack, unpack
 from geoloc.regions import NO_REGIONS, Regions, RegionSource, make_regions
-from geoloc.sites import Sites
+from geoloc.sites import Sites, sum_columns
 from spatialfocus.errors import InputError
-from spatialfocus.parallel import slices, thread_map
+from spatialfocus.parallel import thread_map
 from spatialfocus.sphere import distance_km
 from spatialfocus.storage import Container, StrPath
 from spatialfocus.text import Texts, as_strings
@@ -81,8 +82,7 @@ class Geolocator(abc.ABC):
         learned, held_out = examples.hold_out(min(0.2, self.most_held_out / len(texts)), self.seed)
         self._fit(learned, held_out)
         self._calibrate(held_out)
-        if len(held_out):
-            self._absorb(examples, held_out)
+        self._absorb(examples, held_out)
         return self
 
     @property
@@ -133,7 +133,7 @@ class Geolocator(abc.ABC):
         """Call `function(rows, posterior)` on threads for each slice of the texts, in order."""
         if not len(texts):
             return iter([function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))])
-        blocks = slices(len(texts), int(np.clip(_BLOCK_VALUES // len(self.sites_), 1, 4096)))
+        blocks = text_blocks(texts, int(np.clip(_BLOCK_VALUES // len(self.sites_), 1, 4096)))
         return thread_map(lambda rows: function(rows, self._posterior(texts[rows])), blocks)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -163,8 +163,8 @@ class Geolocator(abc.ABC):
     def from_container(cls, container: Container) -> Self:
         model, arrays = cls(**container.settings["settings"]), container.arrays
         model.region_column_ = container.settings["region_column"]
-        model.regions_ = Regions(**_unpack("regions.", arrays))
-        model.sites_ = Sites(**_unpack("sites.", arrays))
+        model.regions_ = unpack("regions", Regions, arrays)
+        model.sites_ = unpack("sites", Sites, arrays)
         model.radius_levels_, model.area_levels_ = arrays["radius_levels"], arrays["area_levels"]
         model._restore(arrays)
         return model
@@ -186,7 +186,8 @@ class Geolocator(abc.ABC):
 
     def _absorb(self, examples: Examples, held_out: Examples) -> None:
         """After calibration, learn the held-out part too. `examples` includes it."""
-        self._fit(examples, held_out.take(np.empty(0, int)))
+        if len(held_out):
+            self._fit(examples, held_out.take(np.empty(0, int)))
 
     @abc.abstractmethod
     def _posterior(self, texts: pa.Array) -> np.ndarray:
@@ -206,7 +207,7 @@ class Geolocator(abc.ABC):
         return np.c_[self.sites_.lat[best], self.sites_.lon[best]]
 
     def _by_region(self, posterior: np.ndarray) -> np.ndarray:
-        return self.sites_.by_region(posterior, len(self.regions_))
+        return sum_columns(posterior, self.sites_.region, len(self.regions_))
 
     def _calibrate(self, held_out: Examples) -> None:
         """Record how much of the posterior it took to hold each held-out position."""
@@ -226,7 +227,7 @@ class Geolocator(abc.ABC):
         )
 
     def _container(self) -> Container:
-        arrays = _pack("regions.", self.regions_) | _pack("sites.", self.sites_) | self._arrays()
+        arrays = pack("regions", self.regions_) | pack("sites", self.sites_) | self._arrays()
         arrays |= {"radius_levels": self.radius_levels_, "area_levels": self.area_levels_}
         settings = {"settings": self.get_params(), "region_column": self.region_column_}
         return Container(self.kind(), self.format_version, settings, arrays)
@@ -248,21 +249,3 @@ def _as_positions(positions: ArrayLike, count: int) -> tuple[np.ndarray, np.ndar
     if len(bad := np.flatnonzero(~(np.abs(pairs) <= (90, 180)).all(axis=1))):
         raise InputError(f"position {bad[0]} is {pairs[bad[0]].tolist()}, which is no lat, lon")
     return pairs[:, 0].copy(), pairs[:, 1].copy()
-
-
-def _pack(prefix: str, record: Any) -> dict[str, Any]:
-    fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
-    return {
-        prefix + name: as_strings(array) if array.dtype == object else array
-        for name, array in fields.items()
-    }
-
-
-def _unpack(prefix: str, arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    return {
-        name.removeprefix(prefix): (
-            np.array(array.tolist(), object) if isinstance(array, pa.Array) else array
-        )
-        for name, array in arrays.items()
-        if name.startswith(prefix)
-    }

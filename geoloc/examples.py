@@ -1,12 +1,15 @@
 """Texts with known positions, and how they are split without leaks."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.text import hash_without_urls
+from spatialfocus.text import hash_without_urls, utf8_buffers
+
+_BLOCK_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,13 @@ def split(texts: pa.Array, region: np.ndarray, shares: Sequence[float], seed: in
     edges = np.cumsum(shares)[:-1] / np.sum(shares)
     part[order] = np.where(before == 0, 0, np.searchsorted(edges, middle))
     return part[group]
+
+
+def text_blocks(texts: pa.Array, most: int) -> list[slice]:
+    """Cut texts into one or more slices of at most `most`, and of fewer where they are long."""
+    bounds = utf8_buffers(texts)[1]
+    cuts = [0]
+    while len(cuts) == 1 or cuts[-1] < len(texts):
+        filled = int(np.searchsorted(bounds, bounds[cuts[-1]] + _BLOCK_BYTES))
+        cuts.append(min(filled, cuts[-1] + most, len(texts)))
+    return list(itertools.starmap(slice, itertools.pairwise(cuts)))

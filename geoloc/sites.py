@@ -44,14 +44,6 @@ class Sites:
         """The number of the site nearest to each position."""
         return nearest(self.vectors, lat, lon)
 
-    def by_region(self, posterior: np.ndarray, regions: int) -> np.ndarray:
-        """Each row of `posterior` summed over the sites of each region."""
-        sums = np.zeros((len(posterior), regions), np.float32)
-        if regions:
-            starts = np.flatnonzero(np.diff(self.region, prepend=-1))
-            np.add.at(sums.T, self.region[starts], np.add.reduceat(posterior, starts, axis=1).T)
-        return sums
-
     def least_log_distance(self, posterior: np.ndarray) -> np.ndarray:
         """For each row of `posterior`, the site with the least expected log distance."""
         return _least_log_distance(posterior, *self._pooled)
@@ -76,6 +68,18 @@ class Sites:
         order = np.lexsort((offsets, patch))
         middles = order[np.searchsorted(patch[order], np.arange(len(centers)))]
         return patch.astype(np.uint32), discs.astype(np.float32), middles
+
+
+def sum_columns(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    """Each row of `values` summed over the columns of each group. Runs of a group are quickest."""
+    sums = np.zeros((len(values), groups), np.float32)
+    if groups:
+        starts = np.flatnonzero(np.diff(group, prepend=-1))
+        runs = np.add.reduceat(values, starts, axis=1) if len(starts) < len(group) else values
+        if len(starts) == groups and (group[starts] == np.arange(groups)).all():
+            return runs
+        np.add.at(sums.T, group[starts], runs.T)
+    return sums
 
 
 def nearest(vectors: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

@@ -1,0 +1,194 @@
+"""Zones from common features: TF-IDF, one hidden layer, and a softmax."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoloc.calibration import softmax
+from geoloc.linear.features import HANDLE, WORD
+from geoloc.linear.index import frozen
+from geoloc.linear.layers import RmsProp, product
+from spatialfocus.parallel import kernel, slices
+
+_EMBEDDING_RATE = 0.7
+_LAYER_RATE = 0.003
+_SOFTEN = 0.0
+_DROP = 0.0
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Text `i` has the rows `rows[offsets[i]:offsets[i + 1]]` of the embeddings, so weighted."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Which row of the embeddings each common feature has, if any, and each row's weight."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def choose(cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int) -> "Inputs":
+        """The most frequent features, with words and handles counting double."""
+        emphasis = np.where((kinds == WORD) | (kinds == HANDLE), 2, 1)
+        chosen = np.argsort(-(counts * emphasis), kind="stable")[:most]
+        rows = np.full(len(counts), -1, np.int32)
+        rows[chosen] = np.arange(len(chosen))
+        weights = emphasis[chosen] * np.log((texts + 1) / counts[chosen])
+        return cls(frozen(rows), frozen(weights.astype(np.float32)))
+
+    def bags(self, common: np.ndarray, offsets: np.ndarray) -> Bags:
+        """Texts as vectors of length 1, from their features' numbers among the common ones."""
+        bags = Bags(np.empty_like(common), np.empty(len(common), "f4"), np.zeros_like(offsets))
+        _fill_bags(common, offsets, self.rows, self.weights, bags.rows, bags.weights, bags.offsets)
+        return bags
+
+
+@dataclass(frozen=True)
+class Network:
+    """Row `r` of the embeddings is `embeddings[r] * scales[r]`, in bytes to keep models small."""
+
+    embeddings: np.ndarray
+    scales: np.ndarray
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    output_bias: np.ndarray
+
+    def scores(self, bags: Bags) -> np.ndarray:
+        """Texts by zones: log probabilities, but for a constant."""
+        hidden = np.tile(self.hidden_bias, (len(bags.offsets) - 1, 1))
+        used = slice(bags.offsets[-1])
+        weights = bags.weights[used] * self.scales.take(bags.rows[used])
+        _embed(self.embeddings, bags.rows, weights, bags.offsets, hidden)
+        return product(np.maximum(hidden, 0), self.output) + self.output_bias
+
+
+def train_network(
+    blocks: Iterable[tuple[Bags, np.ndarray]],
+    *,
+    total: int,
+    shape: tuple[int, int],
+    zone_shares: np.ndarray,
+    neighbours: np.ndarray,
+    batch_size: int,
+    seed: int,
+) -> Network:
+    """Learn from blocks of texts and their zones, `total` texts in all, at a falling rate."""
+    width, done = shape[1], 0
+    embeddings, squares = _aligned_zeros(shape), np.full(shape[0], 0.01, np.float32)
+    hidden_bias, output_bias = np.full(width, 0.05, np.float32), np.log(zone_shares, dtype="f4")
+    output = np.random.default_rng(seed).normal(0, width**-0.5, (width, len(zone_shares)))
+    output = output.astype(np.float32)
+    optimiser = RmsProp([hidden_bias, output, output_bias])
+    for bags, zones in blocks:
+        if _DROP:
+            bags = Bags(
+                bags.rows,
+                bags.weights
+                * (np.random.default_rng(done).random(len(bags.weights), "f4") > _DROP)
+                / np.float32(1 - _DROP),
+                bags.offsets,
+            )
+        for batch in slices(len(zones), batch_size):
+            pace, offsets = 1 - done / total, bags.offsets[batch.start : batch.stop + 1]
+            hidden = np.tile(hidden_bias, (len(offsets) - 1, 1))
+            _embed(embeddings, bags.rows, bags.weights, offsets, hidden)
+            np.maximum(hidden, 0, out=hidden)
+            errors = softmax(product(hidden, output) + output_bias)
+            errors[np.arange(len(hidden)), zones[batch]] -= 1 - _SOFTEN
+            if _SOFTEN:
+                w = 1 / (np.arange(neighbours.shape[1]) + 2)
+                errors[np.arange(len(hidden))[:, None], neighbours[zones[batch]]] -= (
+                    _SOFTEN * w / w.sum()
+                )
+            blame = product(errors, output.T) * (hidden > 0)
+            gradients = blame.sum(axis=0), product(hidden.T, errors), errors.sum(axis=0)
+            optimiser.step(gradients, _LAYER_RATE * pace)
+            rate = _EMBEDDING_RATE * pace
+            _descend(embeddings, squares, bags.rows, bags.weights, offsets, blame, rate)
+            done += len(hidden)
+    scales = np.maximum(embeddings.max(axis=1), -embeddings.min(axis=1)) / 127 + 1e-12
+    embeddings /= scales[:, None]
+    rounded = frozen(np.rint(embeddings, out=embeddings).astype(np.int8))
+    return Network(rounded, scales, hidden_bias, output, output_bias)
+
+
+def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
+    """Rows that start on cache lines, which halves the time to go through them."""
+    size = shape[0] * shape[1]
+    room = np.zeros(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
+@kernel
+def _fill_bags(
+    common: np.ndarray,
+    offsets: np.ndarray,
+    row_of: np.ndarray,
+    weight_of: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    end = 0
+    for text in range(len(offsets) - 1):
+        for feature in range(offsets[text], offsets[text + 1]):
+            if common[feature] >= 0:
+                rows[end] = row_of[common[feature]]
+                end += rows[end] >= 0
+        squares = np.float32(1e-6)
+        for at in range(ends[text], end):
+            weights[at] = weight_of[rows[at]]
+            squares += weights[at] ** 2
+        for at in range(ends[text], end):
+            weights[at] /= np.sqrt(squares)
+        ends[text + 1] = end
+
+
+@kernel
+def _embed(
+    table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add each text's weighted rows to its sum, four at a time so that cache misses overlap."""
+    for text in range(len(sums)):
+        start, stop = offsets[text], offsets[text + 1]
+        for at in range(start, stop - 3, 4):
+            p, q, r, s = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+            a, b, c, d = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+            for j in range(table.shape[1]):
+                sums[text, j] += (
+                    a * table[p, j] + b * table[q, j] + c * table[r, j] + d * table[s, j]
+                )
+        for at in range(stop - (stop - start) % 4, stop):
+            p, a = rows[at], weights[at]
+            for j in range(table.shape[1]):
+                sums[text, j] += a * table[p, j]
+
+
+@kernel
+def _descend(
+    table: np.ndarray,
+    squares: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    gradients: np.ndarray,
+    rate: float,
+) -> None:
+    """AdaGrad, with one sum of squared gradients for each row of the table."""
+    for text in range(len(gradients)):
+        size = np.float32(0)
+        for j in range(table.shape[1]):
+            size += gradients[text, j] ** 2
+        for at in range(offsets[text], offsets[text + 1]):
+            row = rows[at]
+            squares[row] += weights[at] ** 2 * size
+            step = np.float32(rate) * weights[at] / np.sqrt(squares[row])
+            for j in range(table.shape[1]):
+                table[row, j] -= step * gradients[text, j]

@@ -1,0 +1,60 @@
+"""Zones, the classes that the model learns: the regions, with the large ones cut into pieces."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geoloc.linear.index import frozen
+from geoloc.linear.memory import MOST_SITES
+from geoloc.regions import cluster, usual_region_count
+from geoloc.sites import Sites, gather_sites, group_directions
+
+_NEIGHBOURS = 6
+_USUAL_SITES = 16_384
+_FINE = 1
+
+
+@dataclass(frozen=True)
+class Zones:
+    """The zone of each site, in rising order; each zone's region; and its nearest other zones."""
+
+    of_site: np.ndarray
+    region: np.ndarray
+    neighbours: np.ndarray
+
+    def shares(self, sites: np.ndarray) -> np.ndarray:
+        """Each zone's share of texts that lie at `sites`, never quite 0."""
+        counts = np.bincount(self.of_site[sites], minlength=len(self.region)) + 0.5
+        return counts / counts.sum()
+
+    def site_prior(self, sites: np.ndarray) -> np.ndarray:
+        """Each site's share of its zone's texts, likewise."""
+        counts = np.bincount(sites, minlength=len(self.of_site)) + 0.5
+        return frozen((counts / np.bincount(self.of_site, counts)[self.of_site]).astype("f4"))
+
+
+def make_zones(
+    lat: np.ndarray, lon: np.ndarray, region: np.ndarray, seed: int
+) -> tuple[Zones, Sites, np.ndarray]:
+    """Zones and sites for examples, and each example's site."""
+    from scipy.spatial import KDTree
+
+    sizes = np.bincount(region)
+    pieces = np.rint(_FINE * usual_region_count(len(lat)) * sizes / len(lat)).astype(int)
+    piece = np.zeros(len(lat), np.int64)
+    for number in np.flatnonzero(pieces > 1):
+        rows = region == number
+        piece[rows] = cluster(lat[rows], lon[rows], pieces[number], seed)
+    _, first, zone = np.unique(
+        region * (piece.max() + 1) + piece, return_index=True, return_inverse=True
+    )
+    cells = min(len(lat) // 2 + 16, _USUAL_SITES)
+    sites, site = gather_sites(lat, lon, zone, cells)
+    while len(sites) > MOST_SITES:  # regions that overlap make several sites in a cell
+        cells //= 2
+        sites, site = gather_sites(lat, lon, zone, cells)
+    centers = group_directions(sites.vectors, sites.region, np.bincount(site))
+    ranks = np.arange(1, min(_NEIGHBOURS + 1, len(centers)) + 1)
+    neighbours = KDTree(centers).query(centers, k=ranks)[1][:, 1:].copy()
+    zones = Zones(frozen(sites.region), region[first].astype(np.int32), frozen(neighbours))
+    return zones, replace(sites, region=zones.region[sites.region]), site
