@@ -69,8 +69,7 @@ reading_options = options(
 @reading_options
 def inspect_command(inputs: tuple[str, ...], output: str | None, **reading: Any) -> None:
     """Show how an input is understood, and what it holds."""
-    from spatialfocus.reading.inspection import inspect
-
+    from spatialfocus.inspection import inspect
     from spatialfocus.output import write_table
 
     write_table(inspect(list(inputs), **given(reading)), output)

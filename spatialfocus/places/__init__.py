@@ -2,7 +2,7 @@
 
 from spatialfocus.places.areas import Area, Polygons, area, outlines, read_polygons
 from spatialfocus.places.gazetteer import Place, cities, locate
-from spatialfocus.places.nearest import nearest_names
+from spatialfocus.places.nearest import nearest_names, nearest_places
 
 __all__ = [
     "Area",
@@ -12,6 +12,7 @@ __all__ = [
     "cities",
     "locate",
     "nearest_names",
+    "nearest_places",
     "outlines",
     "read_polygons",
 ]

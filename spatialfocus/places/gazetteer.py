@@ -139,7 +139,8 @@ def find_cities(names: Sequence[Sequence[str]], min_population: int = 0) -> list
     wanted = [name_key(parts[0]) for parts in names]
     hits = pc.indices_nonzero(pc.is_in(keys, pa.array(wanted, pa.string())))
     rows = table.take(owners.take(hits)).to_pylist()
-    by_name, by_other_name = defaultdict(list), defaultdict(list)
+    by_name: dict[str, list[Place]] = defaultdict(list)
+    by_other_name: dict[str, list[Place]] = defaultdict(list)
     for hit, key, row in zip(hits.tolist(), keys.take(hits).tolist(), rows, strict=True):
         (by_name if hit < len(table) else by_other_name)[key].append(_place(row, "city"))
     found = []

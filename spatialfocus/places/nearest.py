@@ -1,6 +1,7 @@
 """From positions to the names of well-known places."""
 
 import functools
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,9 @@ from spatialfocus.parallel import slices
 from spatialfocus.places.gazetteer import WELL_KNOWN_POPULATION, label, read_cities
 from spatialfocus.sphere import chord_to_km, to_vectors
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # Closer than this, distance hardly matters and size decides.
 _NEARBY_KM = 10
 _TILES_PER_RADIUS = (2, 12)
@@ -18,22 +22,30 @@ _TILES_PER_RADIUS = (2, 12)
 def nearest_names(lat: ArrayLike, lon: ArrayLike) -> list[str | None]:
     """The well-known place nearest to each position, or None where the position is missing.
 
-    The winner has the least (distance + 10 km) / population^(1/3): a city beats its suburbs.
+    The winner has the least (distance + 10 km) / population^(1/3), and is never a borough.
 
     >>> nearest_names([42.37, float("nan")], [-71.11, 0])
     ['Boston, MA, US', None]
     """
+    return _nearest(lat, lon)["label"].to_pylist()
+
+
+def nearest_places(lat: ArrayLike, lon: ArrayLike) -> "pd.DataFrame":
+    """As `nearest_names`, with the columns `label`, `lat` and `lon`."""
+    return _nearest(lat, lon).to_pandas()
+
+
+def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
     points = to_vectors(np.asarray(lat, float), np.asarray(lon, float)).reshape(-1, 3)
     known = np.isfinite(points).all(axis=1)
-    names = np.full(len(points), None, object)
-    if known.any():
-        table = _cities()[0]
-        winners = _winners(points[known], np.arange(len(table)), _TILES_PER_RADIUS)
-        distinct, inverse = np.unique(winners, return_inverse=True)
-        columns = table.take(distinct).to_pydict()
-        labels = list(map(label, columns["name"], columns["state"], columns["country"]))
-        names[known] = np.array(labels, object)[inverse]
-    return names.tolist()
+    table = _cities()[0]
+    winners = np.zeros(len(points), np.intp)
+    winners[known] = _winners(points[known], np.arange(len(table)), _TILES_PER_RADIUS)
+    distinct, inverse = np.unique(winners, return_inverse=True)
+    found = table.take(distinct)
+    labels = map(label, *(found[column].to_pylist() for column in ("name", "state", "country")))
+    places = {"label": pa.array(labels, pa.string()), "lat": found["lat"], "lon": found["lon"]}
+    return pa.table(places).take(pa.array(inverse, mask=~known))
 
 
 def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...]) -> np.ndarray:
@@ -64,6 +76,7 @@ def _distances_km(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _cities() -> tuple[pa.Table, np.ndarray, np.ndarray]:
-    table = read_cities(WELL_KNOWN_POPULATION, ["name", "state", "country"])
+    table = read_cities(WELL_KNOWN_POPULATION, ["name", "state", "country", "landmark"])
+    table = table.filter(table["landmark"])
     vectors = to_vectors(table["lat"].to_numpy(), table["lon"].to_numpy())
     return table, vectors, table["population"].to_numpy() ** (-1 / 3)

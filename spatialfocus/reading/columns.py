@@ -84,11 +84,12 @@ class Columns:
         self.file, self.options, self.source = file, options, file.name
         self.constants = {name: v for name, v in constants.items() if name not in file.columns}
         self.names = [*file.columns, *self.constants]
-        tweet_fields = ("id_str", "author_id", "edit_history_tweet_ids", "coordinates.coordinates")
-        self.are_tweets = any(name in self for name in tweet_fields) and any(
-            name.startswith(("geo.coordinates", "place.bounding_box", "coordinates.coordinates"))
-            for name in self.names
-        )
+        places = ("geo.coordinates", "place.bounding_box", "coordinates.coordinates")
+        self.are_tweets = (
+            ("text" in self or "full_text" in self)
+            and any(name in self for name in ("id_str", "author_id", "user.id", "created_at", "id"))
+            and any(name.startswith(places) for name in self.names)
+        ) or "edit_history_tweet_ids" in self
         self._samples: dict[str, pa.Array] = {}
 
     def __contains__(self, name: str) -> bool:

@@ -13,7 +13,7 @@ from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, Sieve
-from spatialfocus.reading.values import MISSING, to_amounts, to_text
+from spatialfocus.reading.values import MISSING, on_distinct, to_amounts, to_text
 
 KEEP = "keep:"
 
@@ -32,8 +32,7 @@ def convert(
         account.skipped[report.MALFORMED] = raw.malformed
     columns, sieve = raw.columns, Sieve(raw.rows, account)
     for name, allowed in layout.where.items():
-        values = pc.utf8_trim_whitespace(to_text(columns[name])).fill_null("")
-        sieve.drop(pc.invert(pc.is_in(values, pa.array(allowed, pa.string()))), report.NOT_SELECTED)
+        sieve.drop(_differs(columns[name], allowed), report.NOT_SELECTED)
     result: dict[str, pa.Array | np.ndarray] = {}
     if purpose == Purpose.DOCUMENTS:
         result["text"] = _texts(columns, layout).fill_null("")
@@ -60,9 +59,21 @@ def convert(
     return batch, account
 
 
+def _differs(values: pa.Array, allowed: list[str]) -> pa.Array:
+    wanted = {value.casefold() for value in allowed}
+
+    def judge(distinct: pa.Array) -> pa.Array:
+        return pa.array([v.strip().casefold() not in wanted for v in distinct.tolist()], pa.bool_())
+
+    return on_distinct(judge, to_text(values).fill_null(""))
+
+
 def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
     if layout.url:
-        return queries.from_urls(columns[layout.url], layout.parameters)
+        texts = queries.from_urls(columns[layout.url], layout.parameters)
+        if layout.body and texts.null_count:
+            texts = pc.coalesce(texts, queries.from_algolia_bodies(columns[layout.body]))
+        return texts
     if layout.events:
         return queries.from_event_params(columns[layout.events])
     *preferred, texts = (to_text(columns[name]) for name in layout.texts)

@@ -91,7 +91,7 @@ class Locator:
 
 
 def _position(record: dict[str, Any]) -> tuple[float, float, bool]:
-    location = record["location"] if isinstance(record.get("location"), dict) else record
+    location: Any = record["location"] if isinstance(record.get("location"), dict) else record
     try:
         lat = float(location.get("latitude", location.get("lat")))
         lon = float(location.get("longitude", location.get("lng")))

@@ -32,6 +32,7 @@ class Layout:
     texts: list[str] = field(default_factory=list)
     url: str | None = None
     parameters: tuple[str, ...] = ()
+    body: str | None = None
     events: str | None = None
     tweets: bool = False
     agent: str | None = None
@@ -79,6 +80,7 @@ class Layout:
             return
         self.url = columns.find("url")
         if self.url:
+            self.body = columns.named("query_body")
             parameter = columns.options.query_parameter
             self.parameters = (
                 (parameter,) if parameter else search_parameters(columns.sample(self.url))
@@ -179,7 +181,7 @@ class Layout:
     def roles(self) -> dict[str, list[str]]:
         """The columns in use, by what they are used for."""
         roles: dict[str, Sequence[str | None]] = {
-            "text": [*self.texts, self.url, self.events],
+            "text": [*self.texts, self.url, self.body, self.events],
             "position": self.positions.columns() if self.positions else [],
             "time": [self.time, self.time_of_day],
             "user": self.users,
@@ -189,6 +191,9 @@ class Layout:
             "other": [*self.keep.values(), *self.where],
         }
         return {role: list(filter(None, names)) for role, names in roles.items() if any(names)}
+
+    def used_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.roles().values() for name in names))
 
 
 def _is_time_of_day(columns: Columns, name: str) -> bool:

@@ -77,6 +77,17 @@ def _decoded(values: pa.Array) -> pa.Array:
     return pc.replace_with_mask(values, escaped, decoded)
 
 
+def from_algolia_bodies(bodies: pa.Array) -> pa.Array:
+    """The query of each request. One to several indices is still one search, so its first."""
+    paths = ["/query", "/requests/0/query", "/params", "/requests/0/params"]
+    fields = evaluate("try(json_extract_string(value, ?))", to_text(bodies), paths)
+    plain, first_plain, encoded, first_encoded = (pc.list_element(fields, at) for at in range(4))
+    found = pc.coalesce(
+        plain, first_plain, from_urls(pc.coalesce(encoded, first_encoded), ["query"])
+    )
+    return pc.if_else(pc.equal(found, ""), None, found)
+
+
 def from_event_params(events: pa.Array) -> pa.Array:
     """The `search_term` of each Google Analytics event, or null."""
     return evaluate(_SEARCH_TERM, to_text(events))

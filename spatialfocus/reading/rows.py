@@ -16,7 +16,7 @@ from spatialfocus.parallel import thread_map
 from spatialfocus.progress import progress_bar
 from spatialfocus.reading import tables
 from spatialfocus.reading.columns import Columns
-from spatialfocus.reading.convert import KEEP, convert
+from spatialfocus.reading.convert import convert
 from spatialfocus.reading.formats import open_format
 from spatialfocus.reading.formats.base import Piece
 from spatialfocus.reading.layout import Layout, Purpose
@@ -24,8 +24,6 @@ from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report
 from spatialfocus.reading.sources import Inputs, Source, expand
-
-__all__ = ["KEEP", "Rows", "open_documents", "open_rows"]
 
 Converted = tuple[pa.RecordBatch, Report]
 
@@ -37,6 +35,8 @@ def open_rows(
 
     `keep` names further columns to carry along: "*" means all, and "filename" is the file's stem.
     """
+    if isinstance(inputs, Rows):
+        return inputs
     return Rows(inputs, options or ReadOptions(), Purpose.QUERIES, keep)
 
 
@@ -66,6 +66,7 @@ class Rows:
 
     A batch has `text`, `lat` and `lon`; `time` (Unix seconds), `user` (a 64-bit hash) and `count`
     where the input has them; `total` in a table of counts; and `keep:NAME` for each kept column.
+    `on_batch` may be set to a function that sees each batch on its way to the consumer.
     """
 
     def __init__(
@@ -73,10 +74,10 @@ class Rows:
     ) -> None:
         self.options, self._purpose, self._keep = options, purpose, list(keep)
         self._sources = list(enumerate(expand(inputs, options.encoding)))
-        names = [getattr(source, "name", None) for _, source in self._sources]
-        self.name = names[0] if isinstance(self._sources[0][1], Source) else "the DataFrame"
-        if len(names) > 1:
-            self.name += f" and {len(names) - 1:,} more"
+        first, *others = (source for _, source in self._sources)
+        self.name = first.name if isinstance(first, Source) else "the DataFrame"
+        self.name += f" and {len(others):,} more" if others else ""
+        self.on_batch: Callable[[pa.RecordBatch], None] | None = None
         self.report = Report()
         self._share: tuple[int, int] | None = None
         self._opened: File | None = None
@@ -99,19 +100,18 @@ class Rows:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Stream the rows. At the end, warn of those skipped, or raise if too few were usable."""
-        yield from self.unchecked_batches()
+        batches = self._converted()
+        if self.is_table:
+            listed = self.options.totals is not None
+            if listed or not self._shape["total"]:
+                batches = self._with_totals(batches)
+            batches = tables.checked(batches, self.name, listed=listed)
+        for batch in batches:
+            if self.on_batch:
+                self.on_batch(batch)
+            yield batch
         if self._share is None:
             self.finish([])
-
-    def unchecked_batches(self) -> Iterator[pa.RecordBatch]:
-        """Stream the rows, and leave the judging of `report` to the caller."""
-        batches = self._converted()
-        if not self.is_table:
-            return batches
-        listed = self.options.totals is not None
-        if listed or not self._shape["total"]:
-            batches = self._with_totals(batches)
-        return tables.checked(batches, self.name, listed=listed)
 
     def shares(self, count: int) -> list["Rows"]:
         """Up to `count` picklable parts that together hold each row once.
@@ -161,7 +161,7 @@ class Rows:
 
     def _jobs(self, locators: Locators) -> Iterator[Callable[[], Converted]]:
         for file in self.files():
-            used = dict.fromkeys(itertools.chain(*file.layout.roles().values()))
+            used = file.layout.used_columns()
             stored = [name for name in used if name not in file.columns.constants]
             for number, piece in enumerate(file.columns.file.pieces(stored)):
                 self._check_shape(file)
@@ -169,7 +169,7 @@ class Rows:
 
     def _convert(self, file: File, number: int, piece: Piece, locators: Locators) -> Converted:
         raw = piece()
-        for name in itertools.chain(*file.layout.roles().values()):
+        for name in file.layout.used_columns():
             if name in file.columns.constants:
                 raw.columns[name] = pa.repeat(file.columns.constants[name], raw.rows)
         origin = f"{file.columns.constants.get('filename')!a}\0{file.number}\0{number}"

@@ -9,7 +9,20 @@ import pyarrow.compute as pc
 from spatialfocus.errors import InputError
 from spatialfocus.reading.sql import evaluate
 
-MISSING = ("", "-", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+MISSING: tuple[str, ...] = (
+    "",
+    "-",
+    "\\N",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "None",
+)
 MISSING += ("(not set)", "(none)", "undefined", "unknown", "Unknown")
 
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"

@@ -25,10 +25,9 @@ _ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "row
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 # Few tweets have these, so the first thousands may show none.
 _TWEET_FIELDS = {
-    "id_str": "coordinates.coordinates geo.coordinates place.bounding_box.coordinates "
-    "place.place_type extended_tweet.full_text",
-    "author_id": "geo.coordinates.coordinates",
-    "edit_history_tweet_ids": "geo.coordinates.coordinates",
+    "truncated": "coordinates.coordinates geo.coordinates place.bounding_box.coordinates "
+    "extended_tweet.full_text",
+    "edit_history_tweet_ids": "geo.coordinates.coordinates place.bounding_box.coordinates",
 }
 
 
@@ -48,7 +47,7 @@ class JsonLines(TextFormat):
             if isinstance(record := _loads(line), dict):
                 self._add_paths(record, ())
         for marker, fields in _TWEET_FIELDS.items():
-            if marker in self.paths:
+            if marker in self.paths and "id" in self.paths:
                 self.paths |= {field: tuple(field.split(".")) for field in fields.split()}
         parents = {".".join(path[:n]) for path in self.paths.values() for n in range(len(path))}
         self.columns = [name for name in self.paths if name not in parents]
@@ -162,7 +161,23 @@ def _records(value: Any) -> list[Any]:
                 if isinstance(inner := value.get(key), list) and all(
                     isinstance(item, dict) for item in inner
                 ):
-                    return inner
+                    return _with_places(inner, value)
         if isinstance(inner := value.get("data"), dict) and "matching_rules" in value:
-            return [inner]
+            return _with_places([inner], value)
     return [value]
+
+
+def _with_places(records: list[dict[str, Any]], response: dict[str, Any]) -> list[Any]:
+    """Twitter's v2 lists the places of a page apart; give each tweet its box as v1 does."""
+    boxes = {}
+    match response:
+        case {"includes": {"places": [*places]}}:
+            for place in places:
+                match place:
+                    case {"id": str(key), "geo": {"bbox": [west, south, east, north]}}:
+                        boxes[key] = [[[west, south], [east, south], [east, north], [west, north]]]
+    for record in records:
+        match record:
+            case {"geo": {"place_id": str(key)}} if key in boxes:
+                record["place"] = {"bounding_box": {"coordinates": boxes[key]}}
+    return records

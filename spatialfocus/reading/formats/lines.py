@@ -28,7 +28,8 @@ class TextFormat(Format):
         return next(self._later_blocks, None)
 
     def first_piece(self, names: Sequence[str]) -> Piece | None:
-        return self.first_block and functools.partial(self._checked, self.first_block, names)
+        block = self.first_block
+        return functools.partial(self._checked, block, names) if block else None
 
     def pieces(self, names: Sequence[str]) -> Iterator[Piece]:
         if first := self.first_block:
