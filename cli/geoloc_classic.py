@@ -1,10 +1,9 @@
-"""`geoloc --train`, `--classify` and `--eval`, as in the C program, and the KDE method's options."""
+"""`geoloc --train`, `--classify` and `--eval`, as in the C program, and the KDE options."""
 
 import sys
 from typing import Any
 
 import click
-
 from spatialfocus_cli.common import CONTEXT, example, given, options, run_options
 
 _HELP = {

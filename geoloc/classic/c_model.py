@@ -20,7 +20,8 @@ from spatialfocus.text import Tokens
 
 _START = re.compile(rb"#LONGRANULARITY# (\d+)\s")
 _DEFAULT_SIGMA = 3.0
-_SIGMA_LADDER = np.geomspace(0.01, 12.7, 40)
+# Closer steps at the top, where the kernel's reach shrinks fast to nothing.
+_SIGMA_LADDER = np.r_[np.geomspace(0.01, 8, 30), 9, 10, 10.5, 11, 11.5, 12:12.6:7j]
 # The share of the mass that may be misplaced. Positions are written to six digits, so a few of
 # them cross into the next cell.
 _CLOSE_FIT, _WORST_FIT = 1e-4, 0.05
@@ -118,13 +119,14 @@ def _find_smoothing(columns: int, lat: np.ndarray, lon: np.ndarray, mass: np.nda
     if np.array_equal(mass, mass.round()):
         return Smoothing(columns, None)
     positions, which = Smoothing(columns, _DEFAULT_SIGMA).gather(lat, lon)
-    weights = np.bincount(which)[None]
+    by_hemisphere = np.bincount(which) * np.stack([positions.lon < 0, positions.lon >= 0])
 
     @functools.cache
     def misfit(sigma: float) -> float:
-        # Only where the file has mass: it has none across the date line.
-        [made] = Smoothing(columns, sigma).spread(positions, weights)
-        return float(abs(made - mass)[mass > 0].sum() / mass.sum())
+        west, east = Smoothing(columns, sigma).spread(positions, by_hemisphere)
+        # The file has none of the mass that crosses the date line.
+        west[:, columns - columns // 4 :] = east[:, : columns // 4] = 0
+        return float(abs(west + east - mass).sum() / mass.sum())
 
     sigma = _DEFAULT_SIGMA
     if misfit(sigma) > _CLOSE_FIT:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geoloc.classic.blocks import Block, display_name, text_blocks
+from geoloc.classic.blocks import Block, text_blocks
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
 from spatialfocus.progress import note
@@ -66,7 +66,7 @@ class Lines:
 
 
 def read_feature_lines(paths: Paths, located: bool) -> Iterator[Lines]:
-    """Stream files, gzipped or not; "-" is standard input.
+    """Stream files, compressed or not; "-" is standard input.
 
     Without positions every line is a document. With them, blank lines and `lat,lon` headers are
     skipped, any other line without a position is an error, and so is having no document at all.
@@ -78,7 +78,7 @@ def read_feature_lines(paths: Paths, located: bool) -> Iterator[Lines]:
         documents += len(lines.tokens)
         yield lines
     if located and not documents:
-        raise InputError(f"there are no documents in {', '.join(map(display_name, files))}")
+        raise InputError("the input has no documents: give lines of lat,lon,feature,...")
 
 
 def read_stop_words(path: StrPath) -> pa.Array:

@@ -62,16 +62,17 @@ def best_points(model: KDEModel, tokens: Tokens, scoring: Scoring) -> np.ndarray
     return np.column_stack(model.position_of(cells, centroid=scoring.centroid))
 
 
-def log_likelihoods(
-    model: KDEModel, tokens: Tokens, scoring: Scoring, cells: np.ndarray
-) -> np.ndarray:
-    """Documents by `cells`: the scores without `P(c)`, up to a constant for each document.
+def evidence(model: KDEModel, tokens: Tokens, prior: float, cells: np.ndarray) -> np.ndarray:
+    """Documents by `cells`: Naive Bayes' log likelihood over the root of the document's length.
 
-    This one uses a single thread, as its callers run blocks of documents side by side.
+    Words are not independent, and undamped they would make long documents far too certain. This
+    runs on one thread, as its callers work on several blocks of documents at once.
     """
     distinct, back = np.unique(cells, return_inverse=True)
-    [batch] = _batches(model, tokens, scoring, len(tokens), np.float32)
-    return batch.log_likelihoods(distinct, threads=1).take(back, axis=1)
+    [batch] = _batches(model, tokens, Scoring(prior=prior), len(tokens), np.float32)
+    scores = batch.log_likelihoods(distinct, threads=1).take(back, axis=1)
+    scores /= np.sqrt(np.maximum(batch.lengths, 1))[:, None]
+    return scores
 
 
 def posteriors(model: KDEModel, tokens: Tokens, scoring: Scoring) -> Iterator[np.ndarray]:
@@ -174,13 +175,17 @@ class _Batch:
         """Tiles over the wanted cells. Small ones prune best, but each has a fixed cost."""
         smoothing, side = self.model.smoothing, _SMALLEST_SIDE
         affordable = _LARGE_ARRAY // (self.weights.shape[1] + len(self.positions) + 1)
-        while True:
-            starts = (np.arange(0, length, 2 * side) for length in wanted.shape)
-            in_bands = np.add.reduceat(wanted, next(starts), axis=0, dtype=np.int32)
-            fullest = np.add.reduceat(in_bands, next(starts), axis=1).max()
-            if side >= smoothing.columns or fullest > max(affordable, _SMALLEST_SIDE**2):
-                return [tile for tile in smoothing.tiles(side) if wanted[tile.index].any()]
-            side *= 2
+        row, column = smoothing.grid.row_column(np.flatnonzero(wanted))
+        across = smoothing.columns // side + 1
+        sizes = np.bincount(row // side * across + column // side, minlength=across**2)
+        sizes = sizes.reshape(across, across)
+        while len(sizes) > 1:
+            pairs = np.arange(0, len(sizes), 2)
+            merged = np.add.reduceat(np.add.reduceat(sizes, pairs, axis=0), pairs, axis=1)
+            if merged.max() > max(affordable, _SMALLEST_SIDE**2):
+                break
+            sizes, side = merged, 2 * side
+        return [smoothing.tile(side, *place) for place in np.argwhere(sizes).tolist()]
 
     def _search(self, tile: Tile, best: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The documents that might do better in a tile, with their best score and cell there."""

@@ -12,13 +12,13 @@ import numpy as np
 
 from spatialfocus.errors import InputError
 from spatialfocus.grid import Grid
-from spatialfocus.parallel import thread_map
+from spatialfocus.parallel import slices, thread_map
 
 MOST_COLUMNS = 7200
 _SMALLEST_DENSITY = 0.001
 # For a kernel so wide that it is under that density everywhere: the default kernel's reach.
 _WIDE_REACH_SIGMAS = 2.4
-_SPREAD_TILE_SIDE = 128
+_LARGE_ARRAY = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -111,14 +111,10 @@ class Smoothing:
         which[order] = np.cumsum(is_new) - 1
         return Positions.on(self.grid, lat[is_new], lon[is_new]), which
 
-    def tiles(self, side: int) -> list[Tile]:
-        """The grid cut into squares, south to north and west to east."""
+    def tile(self, side: int, band: int, place: int) -> Tile:
+        """One of the squares that the grid is cut into, counted from the south and the west."""
         rows, columns = map(range, self.shape)
-        return [
-            Tile(rows[south : south + side], columns[west : west + side])
-            for south in rows[::side]
-            for west in columns[::side]
-        ]
+        return Tile(rows[band * side :][:side], columns[place * side :][:side])
 
     def reaching(self, tile: Tile, positions: Positions) -> np.ndarray:
         """The numbers of the positions whose window overlaps a tile."""
@@ -141,16 +137,16 @@ class Smoothing:
     def spread(self, positions: Positions, weights: np.ndarray) -> np.ndarray:
         """The mass of weighted positions in every cell: a grid for each row of `weights`."""
         mass = np.zeros((len(weights), *self.shape), np.float32)
+        side = max(len(self.window), self.columns // 24, 16)
 
         def fill(tile: Tile) -> None:
             near = self.reaching(tile, positions)
-            for start in range(0, len(near), 1 << 13):
-                some = near[start : start + (1 << 13)]
-                by_row, by_column = self.factors(tile, positions.take(some))
-                mass[:, *tile.index] += (by_row.T * weights[:, None, some]) @ by_column
+            for some in slices(len(near), _LARGE_ARRAY // side):
+                by_row, by_column = self.factors(tile, positions.take(near[some]))
+                mass[:, *tile.index] += (by_row.T * weights[:, None, near[some]]) @ by_column
 
-        side = min(max(len(self.window), 16), _SPREAD_TILE_SIDE)
-        list(thread_map(fill, self.tiles(side)))
+        places = np.ndindex(*(math.ceil(length / side) for length in self.shape))
+        list(thread_map(fill, (self.tile(side, *place) for place in places)))
         return mass
 
     def _density(self, steps: np.ndarray, to_own_middle: np.ndarray) -> np.ndarray:

@@ -1,0 +1,90 @@
+"""Whole processes beside the C program: python -m benchmarks.c_speed DATA PATH_OF_C_GEOLOC
+
+The C program needs minutes and a gigabyte of disk to train. It classifies only a sample of the
+posts, and its time for all of them is worked out from that, counting its load time once.
+"""
+
+import argparse
+import statistics
+import tempfile
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from benchmarks.measure import print_table, program, run
+from spatialfocus.text import tokenize
+
+
+def feature_lines(path, located):
+    """The posts of a Parquet file as the C program's lines."""
+    posts = pq.read_table(path)
+    rows = tokenize(posts["text"], keep_contacts=True).to_lists()
+    if located:
+        positions = zip(posts["lat"].to_pylist(), posts["lon"].to_pylist(), rows, strict=True)
+        rows = [[f"{lat:.6f}", f"{lon:.6f}", *words] for lat, lon, words in positions]
+    return [",".join(row) + "\n" for row in rows]
+
+
+def write(path, lines):
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds posts/")
+    parser.add_argument("peer", help="the C program")
+    parser.add_argument("--every", type=int, default=20, help="the C program gets every Nth post")
+    arguments = parser.parse_args()
+    posts, every, rows = arguments.data / "posts", arguments.every, []
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        training = write(folder / "train", feature_lines(posts / "train.parquet", True))
+        held_out = write(folder / "eval", feature_lines(posts / "validation.parquet", True))
+        documents = feature_lines(posts / "validation.parquet", False)
+        one, sample = write(folder / "one", documents[:1]), documents[::every]
+
+        def ours(*flags, env=None, repeats=3):
+            command = program("geoloc"), "-m", folder / "ours", *flags
+            runs = [run(*command, env=env) for _ in range(repeats)]
+            return statistics.median(each.seconds for each in runs), runs[0].output
+
+        def theirs(*flags):
+            finished = run(arguments.peer, "-m", folder / "theirs", *flags)
+            return finished.seconds, finished.output
+
+        def record(job, c_figure, our_figure):
+            rows.append(
+                {"job": job, "C": c_figure, "ours": our_figure, "C / ours": c_figure / our_figure}
+            )
+
+        flags = "--train", "--longranularity=360", "--threshold=5", training
+        first_run, _ = ours(*flags, env={"NUMBA_CACHE_DIR": str(folder / "cache")}, repeats=1)
+        c_training, _ = theirs(*flags)
+        record("train, s", c_training, ours(*flags)[0])
+        record("train, first run after installing, s", c_training, first_run)
+        record("model, MB", *((folder / name).stat().st_size / 1e6 for name in ("theirs", "ours")))
+        c_load, _ = theirs("--classify", one)
+        record("classify one post, s", c_load, ours("--classify", one)[0])
+        c_sample, c_answers = theirs("--classify", write(folder / "sample", sample))
+        c_each = (c_sample - c_load) / (len(sample) - 1)
+        seconds, answers = ours("--classify", write(folder / "all", documents))
+        record(f"classify {len(documents):,} posts, s", c_load + c_each * len(documents), seconds)
+
+        flags = "--train", "--longranularity=72", "--nokde", training
+        record("train, 72 columns, no KDE, s", theirs(*flags)[0], ours(*flags)[0])
+        (c_seconds, c_report), (seconds, report) = theirs("-e", held_out), ours("-e", held_out)
+        record("evaluate, 72 columns, no KDE, s", c_seconds, seconds)
+
+    print_table("Beside the C program (ours: median of three runs)", rows)
+    pairs = list(zip(c_answers.split(), answers.split()[::every], strict=True))
+    different = [pair for pair in pairs if pair[0] != pair[1]]
+    print(f"\nC took {1000 * c_each:.1f} ms a post on {len(sample):,} posts.")
+    print(f"{len(different)} of those answers differ (C, ours): {different}")
+    for name, text in [("C", c_report), ("Ours", report)]:
+        print(f"{name}, 72 columns:", "; ".join(text.splitlines()[-3:-1]))
+
+
+if __name__ == "__main__":
+    main()
