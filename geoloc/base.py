@@ -8,6 +8,7 @@ import abc
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -23,8 +24,8 @@ from geoloc.sites import Sites, sum_columns
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
 from spatialfocus.sphere import distance_km
-from spatialfocus.storage import Container, StrPath
-from spatialfocus.text import Texts, as_strings
+from spatialfocus.storage import Container, StrPath, is_container
+from spatialfocus.text import Texts, Tokens, as_strings, tokenize
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,11 +55,11 @@ class Geolocator(abc.ABC):
 
     A subclass takes its settings as keywords of `__init__`, `seed` among them, and keeps each in
     an attribute of the same name. It supplies `_fit`, `_posterior`, `_arrays` and `_restore`.
-    One that has a shortcut past the whole posterior may also override `locate` and its kin.
     """
 
     method: ClassVar[str]
     format_version: ClassVar[int] = 1
+    held_out_share: ClassVar[float] = 0.2
     most_held_out: ClassVar[int] = 5000
 
     seed: int
@@ -79,7 +80,8 @@ class Geolocator(abc.ABC):
         lat, lon = _as_positions(positions, len(texts))
         self.regions_, region = make_regions(lat, lon, regions, self.seed)
         examples = Examples(texts, lat, lon, region)
-        learned, held_out = examples.hold_out(min(0.2, self.most_held_out / len(texts)), self.seed)
+        share = min(self.held_out_share, self.most_held_out / len(texts))
+        learned, held_out = examples.hold_out(share, self.seed)
         self._fit(learned, held_out)
         self._calibrate(held_out)
         self._absorb(examples, held_out)
@@ -101,14 +103,19 @@ class Geolocator(abc.ABC):
 
     def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
         """Everything at once. The radius holds the true place with probability `coverage`."""
-        blocks = self.map_posteriors(
-            lambda _, found: self.answers(found, coverage), as_texts(texts)
-        )
-        return Answers.join(blocks)
+        texts = as_texts(texts)
+        own = self._own_points(texts)
 
-    def answers(self, posterior: np.ndarray, coverage: float) -> Answers:
+        def answer(rows: slice, posterior: np.ndarray) -> Answers:
+            return self.answers(posterior, coverage, None if own is None else own[rows])
+
+        return Answers.join(self.map_posteriors(answer, texts))
+
+    def answers(
+        self, posterior: np.ndarray, coverage: float, points: np.ndarray | None = None
+    ) -> Answers:
         """As `locate`, from rows of probabilities over the sites."""
-        points = self._points(posterior)
+        points = self._points(posterior) if points is None else points
         within = self.sites_.mass_within(posterior, *points.T)
         radius_km = radius_at(within, needed_level(self.radius_levels_, coverage))
         return Answers(points, radius_km, self._by_region(posterior))
@@ -136,6 +143,10 @@ class Geolocator(abc.ABC):
         blocks = text_blocks(texts, int(np.clip(_BLOCK_VALUES // len(self.sites_), 1, 4096)))
         return thread_map(lambda rows: function(rows, self._posterior(texts[rows])), blocks)
 
+    def words(self, texts: pa.Array) -> Tokens:
+        """The parts of texts that an explanation speaks of."""
+        return self._tokens(texts)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
@@ -145,6 +156,16 @@ class Geolocator(abc.ABC):
                 raise InputError(f"the {self.method} method has no setting {name!r}")
             setattr(self, name, value)
         return self
+
+    def plan_to_save(self, path: StrPath) -> None:
+        """Refuse, before training, a path that cannot be written or holds something else."""
+        target = Path(path)
+        if not target.resolve().parent.is_dir():
+            raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
+        if target.is_dir() or (
+            target.is_file() and target.stat().st_size and not is_container(path)
+        ):
+            raise InputError(f"{path} exists and is no model of ours: choose another name")
 
     def save(self, path: StrPath) -> None:
         """Write the model, replacing any earlier one only when it is complete."""
@@ -201,6 +222,13 @@ class Geolocator(abc.ABC):
     def _restore(self, arrays: Mapping[str, Any]) -> None:
         """The inverse of `_arrays`. The settings, `regions_` and `sites_` are already in place."""
 
+    def _tokens(self, texts: pa.Array) -> Tokens:
+        return tokenize(texts, keep_contacts=True)
+
+    def _own_points(self, texts: pa.Array) -> np.ndarray | None:
+        """The answers of a method that does not take them from the posterior over its sites."""
+        return None
+
     def _points(self, posterior: np.ndarray) -> np.ndarray:
         """The answer, as `lat, lon`, for each row of a posterior."""
         best = self.sites_.least_log_distance(posterior)
@@ -211,9 +239,11 @@ class Geolocator(abc.ABC):
 
     def _calibrate(self, held_out: Examples) -> None:
         """Record how much of the posterior it took to hold each held-out position."""
+        own = self._own_points(held_out.texts)
 
         def levels(rows: slice, posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            lat, lon, points = held_out.lat[rows], held_out.lon[rows], self._points(posterior)
+            lat, lon = held_out.lat[rows], held_out.lon[rows]
+            points = self._points(posterior) if own is None else own[rows]
             within = self.sites_.mass_within(posterior, *points.T)
             few = slice(None, None, 1 + len(held_out) // _AREA_CHECKS)
             return (
@@ -229,7 +259,8 @@ class Geolocator(abc.ABC):
     def _container(self) -> Container:
         arrays = pack("regions", self.regions_) | pack("sites", self.sites_) | self._arrays()
         arrays |= {"radius_levels": self.radius_levels_, "area_levels": self.area_levels_}
-        settings = {"settings": self.get_params(), "region_column": self.region_column_}
+        plain = {name: np.asarray(value).tolist() for name, value in self.get_params().items()}
+        settings = {"settings": plain, "region_column": self.region_column_}
         return Container(self.kind(), self.format_version, settings, arrays)
 
 

@@ -8,12 +8,14 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from geoloc.sites import gather_sites, group_directions, nearest, occupied_cells
 from spatialfocus.errors import InputError
 from spatialfocus.progress import warn
 from spatialfocus.sphere import chord_to_km, distance_km, to_lat_lon, to_vectors
 from spatialfocus.storage import StrPath
+from spatialfocus.text import as_strings
 
 RegionSource: TypeAlias = "int | StrPath | Iterable[object] | None"
 
@@ -27,7 +29,8 @@ _MEDOID_CANDIDATES = 256
 class Regions:
     """Each region's name, medoid, nearest well-known place and median distance to the medoid.
 
-    The landmarks are positions whose region is known: any other position goes with the nearest.
+    A position outside the `polygons` (hexadecimal WKB, if there are any) goes with the nearest
+    landmark: a position whose region is known.
     """
 
     names: np.ndarray
@@ -39,6 +42,8 @@ class Regions:
     landmark_lat: np.ndarray
     landmark_lon: np.ndarray
     landmark_region: np.ndarray
+    polygon_names: np.ndarray
+    polygons: np.ndarray
 
     def __len__(self) -> int:
         return len(self.names)
@@ -46,16 +51,25 @@ class Regions:
     def assign(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """The number of the region that each position lies in, or nearest to."""
         landmarks = to_vectors(self.landmark_lat, self.landmark_lon)
-        return self.landmark_region[nearest(landmarks, lat, lon)]
+        region = self.landmark_region[nearest(landmarks, lat, lon)].astype(np.int64)
+        if not len(self.polygons):
+            return region
+        import shapely
+
+        from spatialfocus.places import Polygons
+
+        polygons = Polygons(list(self.polygon_names), shapely.from_wkb(self.polygons))
+        inside = np.r_[self.number(self.polygon_names), -1][polygons.assign(lat, lon)]
+        return np.where(inside >= 0, inside, region)
 
     def number(self, labels: Iterable[object]) -> np.ndarray:
         """The number of the region with each name, or -1."""
         import pandas as pd
 
-        return pd.Index(self.names).get_indexer(_as_labels(labels))
+        return pd.Index(self.names).get_indexer(as_labels(labels).to_pandas())
 
 
-NO_REGIONS = Regions(*[np.empty(0, object)] * 2, *[np.empty(0)] * 7)
+NO_REGIONS = Regions(*[np.empty(0, object)] * 2, *[np.empty(0)] * 7, *[np.empty(0, object)] * 2)
 
 
 def make_regions(
@@ -66,9 +80,23 @@ def make_regions(
     `source` is a label per position, the path of a GeoJSON file of polygons, or the number of
     clusters to make; by default that number follows the number of positions.
     """
-    from spatialfocus.places import nearest_names
+    from spatialfocus.places import nearest_names, read_polygons
 
-    names, region = label_positions(lat, lon, source, seed)
+    names, polygon_names, outlines = None, [], []
+    if source is None or isinstance(source, int | np.integer):
+        count = usual_region_count(len(lat)) if source is None else int(source)
+        if not 1 <= count <= MOST_REGIONS:
+            raise InputError(f"the number of regions must be from 1 to {MOST_REGIONS:,}")
+        region = cluster(lat, lon, count, seed)
+    elif isinstance(source, str | os.PathLike):
+        polygons = read_polygons(source)
+        polygon_names, outlines = polygons.names, [shape.wkb_hex for shape in polygons.geometries]
+        labels = as_labels([*polygon_names, None]).take(
+            polygons.assign(lat, lon) % (len(outlines) + 1)
+        )
+        names, region = _number_labels(lat, lon, labels, f"lie in no polygon of {source}")
+    else:
+        names, region = _number_labels(lat, lon, as_labels(source), "have no region label")
     members = np.split(np.argsort(region, kind="stable"), np.cumsum(np.bincount(region))[:-1])
     medoids = np.array([rows[medoid(lat[rows], lon[rows])] for rows in members])
     to_medoid = distance_km(lat, lon, lat[medoids][region], lon[medoids][region])
@@ -84,30 +112,10 @@ def make_regions(
         landmark_lat=landmarks.lat,
         landmark_lon=landmarks.lon,
         landmark_region=landmarks.region,
+        polygon_names=np.array(polygon_names, object),
+        polygons=np.array(outlines, object),
     )
     return regions, region
-
-
-def label_positions(
-    lat: np.ndarray, lon: np.ndarray, source: RegionSource, seed: int
-) -> tuple[list[str] | None, np.ndarray]:
-    """The regions' names, where the source has any, and each position's region."""
-    if source is None:
-        source = usual_region_count(len(lat))
-    if isinstance(source, int | np.integer):
-        if not 1 <= source <= MOST_REGIONS:
-            raise InputError(f"the number of regions must be from 1 to {MOST_REGIONS:,}")
-        return None, cluster(lat, lon, int(source), seed)
-    if isinstance(source, str | os.PathLike):
-        from spatialfocus.places import read_polygons
-
-        polygons = read_polygons(source)
-        labels = np.array([*polygons.names, None], object)[polygons.assign(lat, lon)]
-        return _number_labels(lat, lon, _as_labels(labels), f"lie in no polygon of {source}")
-    labels = _as_labels(source)
-    if len(labels) != len(lat):
-        raise InputError(f"there are {len(labels):,} region labels for {len(lat):,} texts")
-    return _number_labels(lat, lon, labels, "have no region label")
 
 
 def usual_region_count(examples: int) -> int:
@@ -144,12 +152,8 @@ def medoid(lat: np.ndarray, lon: np.ndarray) -> int:
     return int(sample[first[candidates[np.argmin(chord_to_km(chords) @ weights)]]])
 
 
-def _as_labels(labels: Iterable[object]) -> pa.Array:
+def as_labels(labels: Iterable[object]) -> pa.Array:
     """Labels as strings, null where missing or blank."""
-    import pyarrow.compute as pc
-
-    from spatialfocus.text import as_strings
-
     if not isinstance(labels, pa.Array | pa.ChunkedArray):
         labels = pa.array(labels, from_pandas=True)
     strings = pc.utf8_trim_whitespace(as_strings(labels))
@@ -159,8 +163,8 @@ def _as_labels(labels: Iterable[object]) -> pa.Array:
 def _number_labels(
     lat: np.ndarray, lon: np.ndarray, labels: pa.Array, lack: str
 ) -> tuple[list[str], np.ndarray]:
-    import pyarrow.compute as pc
-
+    if len(labels) != len(lat):
+        raise InputError(f"there are {len(labels):,} region labels for {len(lat):,} texts")
     names = labels.drop_null().unique().sort()
     if not len(names):
         raise InputError(f"all of the texts {lack}: check the regions")

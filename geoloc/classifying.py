@@ -1,0 +1,210 @@
+"""`geoloc classify`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from geoloc.areas import credible_area
+from geoloc.base import Answers, Geolocator, as_texts
+from geoloc.calibration import needed_level
+from geoloc.explaining import explain
+from geoloc.groups import Groups, group_posteriors
+from geoloc.models import load
+from spatialfocus.cluster import open_workers
+from spatialfocus.errors import InputError
+from spatialfocus.output import GEOMETRY
+from spatialfocus.parallel import slices
+from spatialfocus.places import nearest_names
+from spatialfocus.storage import StrPath
+from spatialfocus.text import as_strings
+
+if TYPE_CHECKING:
+    from spatialfocus.reading import Inputs
+
+_BATCH_ROWS = 1 << 16
+_BATCH_PROBABILITIES = 1 << 23
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to say about each document."""
+
+    top_k: int | None = None
+    coverage: float = 0.9
+    min_confidence: float | None = None
+    explain: bool = False
+    areas: bool = False
+
+    def check(self, model: Geolocator) -> None:
+        if not 0 < self.coverage < 1:
+            raise InputError(f"--coverage must lie between 0 and 1, not {self.coverage}")
+        if not 0 <= (self.min_confidence or 0) <= 1:
+            raise InputError(f"--min-confidence must be from 0 to 1, not {self.min_confidence}")
+        if self.top_k is not None and self.top_k < 1:
+            raise InputError(f"--top-k must be at least 1, not {self.top_k}")
+        if (self.top_k or self.min_confidence) and not len(model.regions_):
+            raise InputError(
+                "--top-k and --min-confidence need a model with regions: make one with geoloc train"
+            )
+
+
+def classify(
+    inputs: "Inputs | None" = None, model: StrPath | Geolocator | None = None, **options: Any
+) -> pd.DataFrame:
+    """Locate each document of `inputs`, or each of `text=[...]`, in order.
+
+    The options are those of `classify_batches`, which streams the same rows.
+    """
+    return pd.concat(classify_batches(inputs, model, **options), ignore_index=True)
+
+
+def classify_batches(
+    inputs: "Inputs | None" = None,
+    model: StrPath | Geolocator | None = None,
+    *,
+    text: str | Iterable[str | None] | None = None,
+    top_k: int | None = None,
+    coverage: float = 0.9,
+    min_confidence: float | None = None,
+    explain: bool = False,
+    areas: bool = False,
+    by: str | None = None,
+    keep: Sequence[str] = (),
+    cluster: str | None = None,
+    **reading: Any,
+) -> Iterator[pd.DataFrame]:
+    """Tables of `lat`, `lon`, `place`, `radius_km`, `region` and `probability`.
+
+    top_k : a row for each of a document's likeliest regions, with `document` and `rank`.
+    coverage : how often the radius, and the area, should hold the true place.
+    min_confidence : leave the answer empty where the best region is less likely than this.
+    explain : add the `words` that decided.
+    areas : add the credible area as a shapely `geometry`.
+    by : a column; give one answer for all the texts with the same value there.
+    keep : columns to copy from the input.
+    cluster : a Dask scheduler's address, or "local".
+    """
+    if model is None or (inputs is None) == (text is None):
+        raise InputError("give a model, and either an INPUT or --text")
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    if by and (keep or cluster):
+        raise InputError("--by cannot be combined with --keep or --cluster")
+    if text is not None and (by or keep):
+        raise InputError("--text has no columns for --by or --keep: give an INPUT instead")
+    model, request = load(model), Request(top_k, coverage, min_confidence, explain, areas)
+    request.check(model)
+    if text is not None:
+        batches = iter(
+            [pa.record_batch({"text": as_texts([text] if isinstance(text, str) else text)})]
+        )
+    else:
+        from geoloc.documents import join_batches, stream_documents
+
+        batches = stream_documents(inputs, located=False, keep=[by] if by else keep, **reading)
+    if by:
+        yield from _classify_groups(model, request, join_batches(batches), by)
+        return
+    pieces = _pieces(batches, min(_BATCH_ROWS, _BATCH_PROBABILITIES // max(len(model.regions_), 1)))
+    if cluster is None:  # the model spreads each piece over the threads itself
+        yield from (_classify_piece(model, request, piece) for piece in pieces)
+        return
+    with open_workers(cluster) as workers:
+        yield from workers.map(_classify_piece, pieces, model, request)
+
+
+def _pieces(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Batches of at most `size`, each with the number of documents before it."""
+    before = 0
+    for batch in batches:
+        for rows in slices(len(batch), size) or [slice(0, 0)]:
+            yield before + rows.start, batch[rows]
+        before += len(batch)
+
+
+def _classify_piece(
+    model: Geolocator, request: Request, piece: tuple[int, pa.RecordBatch]
+) -> pd.DataFrame:
+    before, batch = piece
+    texts = as_strings(batch["text"])
+    leading = {name.partition(":")[2]: batch[name].to_pandas() for name in batch.schema.names[1:]}
+    trailing: dict[str, Any] = {"words": explain(model, texts)} if request.explain else {}
+    if request.areas:
+        blocks = model.map_posteriors(lambda _, found: _areas(model, request, found), texts)
+        trailing[GEOMETRY] = np.concatenate(list(blocks))
+    return _table(model, request, model.locate(texts, request.coverage), before, leading, trailing)
+
+
+def _classify_groups(
+    model: Geolocator, request: Request, table: pa.Table, by: str
+) -> Iterator[pd.DataFrame]:
+    texts, groups = as_strings(table["text"]), Groups.by(table.columns[-1])
+    members, before = groups.members(), 0
+    for posterior in group_posteriors(model, texts, groups):
+        rows = slice(before, before + len(posterior))
+        leading = {by: groups.names[rows], "texts": [len(each) for each in members[rows]]}
+        trailing: dict[str, Any] = {}
+        if request.explain:
+            joined = [" ".join(texts.take(each).tolist()) for each in members[rows]]
+            trailing["words"] = explain(model, as_strings(joined))
+        if request.areas:
+            trailing[GEOMETRY] = _areas(model, request, posterior)
+        answers = model.answers(posterior, request.coverage)
+        yield _table(model, request, answers, before, leading, trailing)
+        before = rows.stop
+
+
+def _areas(model: Geolocator, request: Request, posterior: np.ndarray) -> np.ndarray:
+    level = needed_level(model.area_levels_, request.coverage)
+    return np.array([credible_area(model.sites_, masses, level) for masses in posterior], object)
+
+
+def _table(
+    model: Geolocator,
+    request: Request,
+    answers: Answers,
+    before: int,
+    leading: dict[str, Any],
+    trailing: dict[str, Any],
+) -> pd.DataFrame:
+    """The rows for some answers, between other columns with a value for each document."""
+    (lat, lon), regions = answers.points.T, model.regions_
+    ranked = _best_columns(answers.probabilities, request.top_k or 1)
+    document = np.repeat(np.arange(len(lat)), max(ranked.shape[1], 1))
+    columns: dict[str, Any] = {}
+    if request.top_k:
+        columns["document"] = before + document + 1
+        columns["rank"] = np.resize(np.arange(ranked.shape[1]) + 1, len(document))
+    columns |= {
+        "lat": lat.round(5)[document],
+        "lon": lon.round(5)[document],
+        "place": pd.array(nearest_names(lat, lon), "string")[document],
+        "radius_km": answers.radius_km.round(1)[document],
+    }
+    if len(regions):
+        region = ranked.ravel()
+        columns["region"] = pd.array(regions.names, "string")[region]
+        columns["probability"] = answers.probabilities[document, region].astype(float).round(5)
+        if request.top_k:
+            columns["region_place"] = pd.array(regions.places, "string")[region]
+            columns["region_lat"] = regions.lat.round(5)[region]
+            columns["region_lon"] = regions.lon.round(5)[region]
+    for name, values in trailing.items():
+        columns[name] = (values if name == GEOMETRY else pd.array(values, "string"))[document]
+    table = pd.DataFrame(columns)
+    if request.min_confidence:
+        unsure = answers.probabilities.max(axis=1)[document] < request.min_confidence
+        table.loc[unsure, table.columns.difference(["document", "rank", "probability"])] = None
+    for place, (name, values) in enumerate(leading.items()):
+        copied = pd.Series(values).take(document).array
+        table.insert(place, f"input_{name}" if name in table else name, copied)
+    return table
+
+
+def _best_columns(probabilities: np.ndarray, count: int) -> np.ndarray:
+    if count == 1 and probabilities.size:
+        return probabilities.argmax(axis=1)[:, None]
+    return np.argsort(-probabilities, axis=1, kind="stable")[:, :count]

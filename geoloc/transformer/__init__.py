@@ -1,0 +1,6 @@
+"""Fine-tuned Hugging Face encoders. These need the [transformer] extra."""
+
+from geoloc.transformer.encoder import preprocess
+from geoloc.transformer.model import TransformerGeolocator
+
+__all__ = ["TransformerGeolocator", "preprocess"]

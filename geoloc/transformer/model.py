@@ -1,0 +1,187 @@
+"""The estimators: an encoder fine-tuned here, and a classifier that someone else trained."""
+
+import dataclasses
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import pyarrow as pa
+
+from geoloc.base import Answers, Geolocator, as_texts
+from geoloc.calibration import best_sharpness, softmax
+from geoloc.examples import Examples, text_blocks
+from geoloc.regions import NO_REGIONS
+from geoloc.sites import gather_sites
+from geoloc.transformer.encoder import Encoder, libraries
+from geoloc.transformer.tuning import FineTuning, Recipe
+from spatialfocus.errors import InputError
+from spatialfocus.storage import Container, StrPath
+from spatialfocus.text import Texts
+
+OWN_FILE = "geolocator.arrow"
+_MOST_SITES = 4096
+
+
+class TransformerGeolocator(Geolocator):
+    """Fine-tunes a Hugging Face encoder to tell regions apart. The defaults are a published recipe.
+
+    encoder : a model's name or folder. A classifier that already has the regions as its labels
+        keeps them, so with `epochs=0` it only gains positions and calibration.
+    freeze_embeddings : leave the table of tokens as it is, which saves most of the memory.
+    checkpoint : a file to keep the state of training in, and to resume from.
+    """
+
+    method = "transformer"
+    held_out_share = 0.1
+    most_held_out = 20_000
+
+    def __init__(
+        self,
+        *,
+        encoder: StrPath = "FacebookAI/xlm-roberta-base",
+        max_tokens: int = 256,
+        epochs: int = 3,
+        batch_size: int = 32,
+        learning_rate: float = 2e-5,
+        freeze_embeddings: bool = False,
+        checkpoint: StrPath | None = None,
+        seed: int = 42,
+    ) -> None:
+        self.encoder = encoder
+        self.max_tokens = max_tokens
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.freeze_embeddings = freeze_embeddings
+        self.checkpoint = checkpoint
+        self.seed = seed
+
+    def predict_proba(self, texts: Texts) -> np.ndarray:
+        texts = as_texts(texts)
+        logits = [self.encoder_.logits(texts[rows].tolist()) for rows in text_blocks(texts, 4096)]
+        return softmax(np.concatenate(logits)[:, self._columns()] * self.sharpness_)
+
+    def plan_to_save(self, path: StrPath) -> None:
+        libraries()
+        _check_folder(Path(path))
+        self.checkpoint = self.checkpoint or f"{Path(path).resolve()}.checkpoint"
+
+    def save(self, path: StrPath) -> None:
+        """Write a folder that `transformers.pipeline` can open too, and remove the checkpoint."""
+        folder = Path(path)
+        _check_folder(folder)
+        with tempfile.TemporaryDirectory(prefix=".draft", dir=folder.resolve().parent) as scratch:
+            draft = Path(scratch, "model")
+            self.encoder_.network.save_pretrained(draft)
+            self.encoder_.tokenizer.model_max_length = self.encoder_.max_tokens
+            self.encoder_.tokenizer.save_pretrained(draft)
+            self._container().save(draft / OWN_FILE)
+            if folder.exists():  # whatever else the user keeps there stays
+                for file in draft.iterdir():
+                    file.replace(folder / file.name)
+            else:
+                draft.replace(folder)
+        if self.checkpoint:
+            Path(self.checkpoint).unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Open a folder from `save`, or any sequence classifier by folder or name."""
+        if not Path(path, OWN_FILE).exists():
+            if Path(path).is_dir() and not Path(path, "config.json").exists():
+                raise InputError(f"{path} is a folder with no model in it")
+            return ForeignClassifier.open(path)  # type: ignore[return-value]
+        model = super().load(Path(path, OWN_FILE))
+        model.encoder_ = Encoder.open(path, model.max_tokens)
+        return model
+
+    def _fit(self, examples: Examples, held_out: Examples) -> None:
+        if self.epochs < 0 or self.batch_size < 1 or self.max_tokens < 4 or self.learning_rate <= 0:
+            raise InputError("epochs, batch_size, max_tokens and learning_rate must be positive")
+        libraries()[0].manual_seed(self.seed)
+        names = self.regions_.names.tolist()
+        self.encoder_ = Encoder.open(self.encoder, self.max_tokens, names if self.epochs else None)
+        if lacking := set(names) - set(self.encoder_.labels):
+            raise InputError(f"{self.encoder} has no label {min(lacking)!r}: check --regions")
+        if self.epochs:
+            recipe = Recipe(
+                self.epochs, self.batch_size, self.learning_rate, self.freeze_embeddings, self.seed
+            )
+            checkpoint = Path(self.checkpoint) if self.checkpoint else None
+            tuning = FineTuning(self.encoder_, recipe, self._columns(), checkpoint)
+            logits = tuning.run(examples, held_out)
+        else:
+            logits = self.encoder_.logits(held_out.texts.tolist())[:, self._columns()]
+        self.sharpness_ = best_sharpness(logits, held_out.region)
+        self._place_sites(examples)
+
+    def _absorb(self, examples: Examples, held_out: Examples) -> None:
+        self._place_sites(examples)
+
+    def _place_sites(self, examples: Examples) -> None:
+        """Within a region, texts are taken to lie where its examples do."""
+        self.sites_, site = gather_sites(examples.lat, examples.lon, examples.region, _MOST_SITES)
+        shares = np.bincount(site) / np.bincount(examples.region)[self.sites_.region]
+        self.prior_ = shares.astype(np.float32)
+
+    def _columns(self) -> np.ndarray:
+        places = {label: number for number, label in enumerate(self.encoder_.labels)}
+        return np.array([places[name] for name in self.regions_.names])
+
+    def _posterior(self, texts: pa.Array) -> np.ndarray:
+        return self.predict_proba(texts).take(self.sites_.region, axis=1) * self.prior_
+
+    def _arrays(self) -> dict[str, Any]:
+        return {"prior": self.prior_, "sharpness": np.array([self.sharpness_])}
+
+    def _restore(self, arrays: Mapping[str, Any]) -> None:
+        self.prior_, self.sharpness_ = arrays["prior"], float(arrays["sharpness"][0])
+
+    def _container(self) -> Container:
+        container = super()._container()
+        container.settings["settings"] |= {"encoder": os.fspath(self.encoder), "checkpoint": None}
+        return container
+
+
+class ForeignClassifier(TransformerGeolocator):
+    """A classifier from elsewhere. Its labels are the regions, but it knows no positions."""
+
+    @classmethod
+    def open(cls, source: StrPath) -> Self:
+        model = cls(encoder=source, epochs=0)
+        model.encoder_, model.sharpness_ = Encoder.open(source, model.max_tokens), 1.0
+        names = np.array(model.encoder_.labels, object)
+        unknown = np.full(len(names), np.nan)
+        model.regions_ = dataclasses.replace(
+            NO_REGIONS,
+            names=names,
+            places=np.full(len(names), None),
+            lat=unknown,
+            lon=unknown,
+            spread_km=unknown,
+        )
+        return model
+
+    def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
+        probabilities = self.predict_proba(texts)
+        unknown = np.full(len(probabilities), np.nan)
+        return Answers(np.c_[unknown, unknown], unknown, probabilities)
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            f"{self.encoder} knows no positions: give it some with geoloc train INPUT "
+            f"--method transformer --encoder {self.encoder} --epochs 0 -m MODEL"
+        )
+
+    map_posteriors = posterior = save = _refuse
+
+
+def _check_folder(folder: Path) -> None:
+    if not folder.resolve().parent.is_dir():
+        raise InputError(f"cannot write {folder}: the folder {folder.parent} does not exist")
+    if folder.exists() and not (folder / OWN_FILE).exists():
+        if not folder.is_dir() or any(folder.iterdir()):
+            raise InputError(f"{folder} exists and is no model of ours: choose another name")
