@@ -3,17 +3,23 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.parallel import kernel
-
-Texts: TypeAlias = "pa.Array | pa.ChunkedArray | Iterable[str | None]"
+from spatialfocus.folding import fold
+from spatialfocus.parallel import inline_kernel, kernel, slices, thread_map
+from spatialfocus.storage import as_arrow, as_numpy
+from spatialfocus.utf8 import (
+    Texts,
+    as_strings,
+    decode_character,
+    rewrite,
+    strings_from_buffers,
+    utf8_buffers,
+)
 
 # These three are RE2 patterns, matched against folded text.
 _URL = r"(?:(?:https?|ftp)://|\bwww\.)[!-~]+"
@@ -37,18 +43,7 @@ _SPACELESS_RUNS = (
     "\u3005-\u3007\u3041-\u309f\u3400-\u9fff\U00020000-\U000323af",
     "\u30a1-\u30fa\u30fc-\u30ff",
 )
-_SPACELESS_RUN = re.compile("|".join(f"[{letters}]+" for letters in _SPACELESS_RUNS))
-
-# What NFKC and case folding leave in two spellings, or take apart though readers would not.
-_RESPELLINGS = {
-    "\u2019": "'",
-    "i\u0307": "i",
-    "\u0e4d\u0e32": "\u0e33",
-    "\u0ecd\u0eb2": "\u0eb3",
-    "\ufe0f": "",
-    "\u00ad": "",
-}
-_RESPELLING = re.compile("|".join(_RESPELLINGS))
+_SPACELESS_RUN = re.compile(f"({'|'.join(f'[{letters}]+' for letters in _SPACELESS_RUNS)})")
 
 _SPACE, _LETTER, _DIGIT, _MARK, _EMOJI, _FLAG_HALF = range(6)
 _ZERO_WIDTH_JOINER = 0x200D
@@ -66,7 +61,7 @@ class Tokens:
     def encode(cls, terms: pa.Array, offsets: np.ndarray) -> "Tokens":
         """Number the terms of all texts, given end to end, in order of first appearance."""
         encoded = terms.dictionary_encode()
-        return cls(encoded.dictionary, encoded.indices.to_numpy(), offsets.astype(np.int64))
+        return cls(encoded.dictionary, as_numpy(encoded.indices), offsets.astype(np.int64))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -82,35 +77,8 @@ class Tokens:
     def renumber(self, vocabulary: pa.Array) -> "Tokens":
         """The same texts in another vocabulary, less the terms that it lacks."""
         known = pc.index_in(as_strings(self.vocabulary), as_strings(vocabulary))
-        ids = known.fill_null(-1).to_numpy()[self.ids]
+        ids = as_numpy(pc.coalesce(known, as_arrow(np.array([-1], np.int32))[0]))[self.ids]
         return Tokens(vocabulary, ids, self.offsets).select(ids >= 0)
-
-
-def as_strings(texts: Texts) -> pa.Array:
-    """Any collection of texts as one Arrow array, with missing texts empty."""
-    if not isinstance(texts, pa.Array | pa.ChunkedArray):
-        texts = pa.array(texts, pa.large_string(), from_pandas=True)
-    strings = texts.cast(pa.large_string())
-    if isinstance(strings, pa.ChunkedArray):
-        strings = strings.combine_chunks()
-    return strings.fill_null("") if strings.null_count else strings
-
-
-def utf8_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes of Arrow strings and where each starts and ends, for kernels. Nothing is copied."""
-    strings = as_strings(strings)
-    _, offsets, data = strings.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(strings) + 1, strings.offset * 8)
-    content = np.frombuffer(data or b"", np.uint8)
-    # Kernels are compiled once per writability, so settle on one.
-    bounds.flags.writeable = content.flags.writeable = False
-    return content, bounds
-
-
-def strings_from_buffers(content: np.ndarray, bounds: np.ndarray) -> pa.Array:
-    """The inverse of `utf8_buffers`."""
-    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(content)]
-    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers)
 
 
 def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
@@ -118,9 +86,7 @@ def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
 
     Handles, e-mail addresses, phone numbers and IP addresses go too, unless `keep_contacts`.
     """
-    strings = pc.ascii_lower(as_strings(texts))
-    strings = _rewrite(strings, pc.invert(pc.string_is_ascii(strings)), _fold)
-    strings = _blank(strings, _URL, hint=r"://|www\.")
+    strings = _blank(fold(as_strings(texts)), _URL, hint=r"://|www\.")
     if not keep_contacts:
         strings = _blank(strings, _E_MAIL_OR_HANDLE, hint="@")
         strings = _blank(strings, _PHONE_OR_IP, hint=r"\d[\d.: -]\d|:[0-9a-f:]")
@@ -134,7 +100,7 @@ def split_words(normalised: pa.Array) -> Tokens:
     and any @ before it; or one emoji. Scripts without spaces are cut by ICU's dictionaries.
     """
     spaceless = pc.match_substring_regex(normalised, f"[{''.join(_SPACELESS_RUNS)}]")
-    spaced = _rewrite(normalised, spaceless, _insert_spaces)
+    spaced = rewrite(normalised, spaceless, _insert_spaces)
     content, bounds, offsets = _scan_words(*utf8_buffers(spaced), _character_classes())
     return Tokens.encode(strings_from_buffers(content, bounds), offsets)
 
@@ -181,20 +147,19 @@ def with_phrases(words: Tokens, longest: int) -> Tokens:
 
 def hash_strings(strings: pa.Array) -> np.ndarray:
     """A 64-bit hash of each string. Stored files rely on it, so it can never change."""
-    return _hash_strings(*utf8_buffers(strings))
+    return _hash_strings(*utf8_buffers(strings), 0)
 
 
 def hash_without_urls(texts: Texts) -> np.ndarray:
     """A hash that is the same for texts that differ only in URLs, spacing and case."""
-    return hash_strings(pc.replace_substring_regex(normalise(texts, keep_contacts=True), r"\s", ""))
+    strings = as_strings(texts)
 
+    def hashes(rows: slice) -> np.ndarray:
+        visible = ord(" ") + 1
+        return _hash_strings(*utf8_buffers(normalise(strings[rows], keep_contacts=True)), visible)
 
-def _rewrite(strings: pa.Array, chosen: pa.Array, function: Callable[[str], str]) -> pa.Array:
-    """Apply a slow Python function to just the strings that need it."""
-    if not chosen.true_count:
-        return strings
-    rewritten = list(map(function, strings.filter(chosen).tolist()))
-    return pc.replace_with_mask(strings, chosen, pa.array(rewritten, strings.type))
+    blocks = thread_map(hashes, slices(len(strings), 1 << 14))
+    return np.concatenate([np.empty(0, np.uint64), *blocks])
 
 
 def _blank(strings: pa.Array, pattern: str, hint: str) -> pa.Array:
@@ -206,20 +171,17 @@ def _blank(strings: pa.Array, pattern: str, hint: str) -> pa.Array:
     return pc.replace_with_mask(strings, chosen, pc.utf8_trim_whitespace(blanked))
 
 
-def _fold(text: str) -> str:
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return _RESPELLING.sub(lambda match: _RESPELLINGS[match[0]], folded)
-
-
-def _insert_spaces(text: str) -> str:
-    return _SPACELESS_RUN.sub(lambda run: _spaced_run(run[0]), text)
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _spaced_run(run: str) -> str:
+def _insert_spaces(texts: list[str]) -> list[str]:
     from icu4py.breakers import WordBreaker
 
-    return f" {' '.join(WordBreaker(run, 'en'))} "
+    pieces = list(map(_SPACELESS_RUN.split, texts))  # every second piece is a run
+    runs = dict.fromkeys(run for text in pieces for run in text[1::2])
+    # Making a breaker takes longer than using it, so one gets all the runs, a line each.
+    lines = " ".join(WordBreaker("\n".join(runs), "en")).split("\n")
+    spaced = dict(zip(runs, lines, strict=True))
+    for text in pieces:
+        text[1::2] = map(spaced.__getitem__, text[1::2])
+    return list(map(" ".join, pieces))
 
 
 @functools.cache
@@ -242,20 +204,7 @@ def _character_classes() -> np.ndarray:
     return classes
 
 
-@kernel
-def decode_character(content: np.ndarray, at: int) -> tuple[int, int]:
-    """The code point that starts at byte `at` of valid UTF-8, and where the next one starts."""
-    lead = np.int64(content[at])
-    if lead < 0x80:
-        return lead, at + 1  # type: ignore[return-value]
-    width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    code = lead & (0x7F >> width)
-    for following in range(at + 1, at + width):
-        code = code << 6 | content[following] & 0x3F
-    return code, at + width  # type: ignore[return-value]
-
-
-@kernel
+@inline_kernel
 def _word_end(content: np.ndarray, start: int, stop: int, classes: np.ndarray) -> int:
     """Where the word at `start` ends, or `start` if no word begins there."""
     code, end = decode_character(content, start)
@@ -263,7 +212,7 @@ def _word_end(content: np.ndarray, start: int, stop: int, classes: np.ndarray) -
     if code == ord("@") and end < stop:
         code, end = decode_character(content, end)
         first = last = classes[code] if classes[code] <= _DIGIT else _SPACE
-    if first == _SPACE or first == _MARK:
+    if first in (_SPACE, _MARK):
         return start
     while end < stop:
         joined = code == _ZERO_WIDTH_JOINER
@@ -318,12 +267,13 @@ def mix_bits(value: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash_strings(content: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """FNV-1a, mixed."""
+def _hash_strings(content: np.ndarray, bounds: np.ndarray, lowest: int) -> np.ndarray:
+    """FNV-1a of the bytes from `lowest` up, mixed."""
     hashes = np.empty(len(bounds) - 1, np.uint64)
     for string in range(len(hashes)):
         value = np.uint64(0xCBF29CE484222325)
         for at in range(bounds[string], bounds[string + 1]):
-            value = (value ^ content[at]) * np.uint64(0x100000001B3)
+            if content[at] >= lowest:
+                value = (value ^ content[at]) * np.uint64(0x100000001B3)
         hashes[string] = mix_bits(value)
     return hashes
