@@ -63,3 +63,23 @@ def print_table(title, rows):
 
     lines = [list(rows[0]), ["---"] * len(rows[0]), *([*map(cell, row.values())] for row in rows)]
     print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+
+
+def simulated_log(folder, rows, suffix=".csv"):
+    """A simulated log of 30 days, which is written only if it is not there yet."""
+    path = Path(folder, f"simulated-{rows}{suffix}")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        run(
+            program("spatialfocus"),
+            "simulate",
+            "-o",
+            path,
+            "--rows",
+            rows,
+            "--days",
+            30,
+            "--seed",
+            7,
+        )
+    return path

@@ -109,7 +109,7 @@ def trends(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
 @click.option("--by", metavar="COLUMN", help="Take this column's values as the locations.")
 @click.option("--regions", metavar="GEOJSON", help="Take these polygons as the locations.")
 @click.option(
-    "--places", type=int, metavar="N", help="The busiest to list; 0 for all.  [default: 100]"
+    "--places", type=int, metavar="N", help="The busiest to list; 0 for all.  [default: 250]"
 )
 @click.option(
     "--top", type=click.IntRange(1), metavar="N", help="Terms for each location.  [default: 10]"

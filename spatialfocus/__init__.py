@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spatialfocus.errors import InputError as InputError
     from spatialfocus.evaluation import evaluate as evaluate
     from spatialfocus.fitting import fit as fit
+    from spatialfocus.inspection import inspect as inspect
     from spatialfocus.locations.distinctive import distinctive as distinctive
     from spatialfocus.locations.spheres import spheres as spheres
     from spatialfocus.locations.spheres import territories as territories
@@ -33,6 +34,7 @@ _MODULES = {
     "distinctive": "locations.distinctive",
     "evaluate": "evaluation",
     "fit": "fitting",
+    "inspect": "inspection",
     "load_counts": "counting.load",
     "simulate": "simulation",
     "spheres": "locations.spheres",

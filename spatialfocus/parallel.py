@@ -35,7 +35,7 @@ def inline_kernel(function: Function) -> Function:
 class _Kernel:
     """Imports numba on the first call, so that importing a module of kernels costs nothing."""
 
-    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         functools.update_wrapper(self, function)
         self._function, self._options = function, options
 

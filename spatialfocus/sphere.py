@@ -40,7 +40,7 @@ def distance_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLi
 
 
 def mean_position(
-    lat: ArrayLike, lon: ArrayLike, weights: ArrayLike | None = None
+    lat: ArrayLike, lon: ArrayLike, weights: np.ndarray | None = None
 ) -> tuple[float, float]:
     """The center of gravity, projected to the surface."""
     mean_lat, mean_lon = to_lat_lon(np.average(to_vectors(lat, lon), axis=0, weights=weights))

@@ -52,8 +52,8 @@ def load_counts(
     takes named terms as whole queries. `reading` has the fields of `ReadOptions`.
     """
     options = ReadOptions(**reading)
-    chosen = {"unit": "query" if whole else unit, "cell_size": cell_size}
-    chosen["keep_contacts"] = keep_contacts or None  # type: ignore[assignment]
+    unit = "query" if whole else unit
+    chosen = {"unit": unit, "cell_size": cell_size, "keep_contacts": keep_contacts or None}
     counts = _already_counted(source)
     if counts is None:
         rows = open_rows(source, options, keep=tuple(keep))

@@ -51,8 +51,8 @@ def tally(
     groups = np.array([group[order] for group in once_per], np.int32)
     row_texts = order if texts is None else texts[order].astype(np.int64)
     ids, offsets = (
-        np.require(tokens.ids, np.int32, "CW"),
-        np.require(tokens.offsets, np.int64, "CW"),
+        np.require(tokens.ids, np.int32, ["C", "W"]),
+        np.require(tokens.offsets, np.int64, ["C", "W"]),
     )
     starts, rows = _rows_by_term(ids, offsets, row_texts, len(tokens.vocabulary))
     return Tally(

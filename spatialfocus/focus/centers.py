@@ -11,7 +11,7 @@ import numpy as np
 
 from spatialfocus.focus.coarse import ALPHAS
 from spatialfocus.focus.dispersion import weigh_evidence
-from spatialfocus.focus.evidence import independent_looks, p_values
+from spatialfocus.focus.evidence import independent_looks
 from spatialfocus.focus.fitter import EVIDENCE, FIT_COLUMNS, KAPPA, RADIUS, Fitter, as_focus
 from spatialfocus.focus.likelihood import (
     NO_BACKGROUND,
@@ -29,7 +29,7 @@ MAX_CENTERS = 50
 _STARTS = 3
 _MAX_ROUNDS = 12
 _SETTLED_NATS = 0.1
-_WORTH_TRYING_P = 0.2
+_PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -51,25 +51,31 @@ def fit_centers(
     fitter: Fitter, hits: np.ndarray, single: np.ndarray, centers: int | None, seed: int
 ) -> Centers:
     """Grow the one-center fit to `centers`, or if that is None, while a center pays its penalty."""
-    only = Centers(single[None], np.ones(1))
-    if (
-        centers is None
-        and p_values(single[EVIDENCE], independent_looks(fitter, False)) > _WORTH_TRYING_P
-    ):
-        return only
     term = _Term(fitter, hits, np.random.default_rng(seed))
-    state, evidence = term.state([as_focus(single)]), single[EVIDENCE]
+    state = term.state([as_focus(single)])
+    most = min(centers or MAX_AUTO_CENTERS, len(term.whole.hits))
+    if centers is None:
+        state = _choose(term, state, single[EVIDENCE], most)
+    while centers and len(state.foci) < most:
+        state = term.grow(state)
+    return Centers(single[None], np.ones(1)) if len(state.foci) == 1 else term.describe(state)
+
+
+def _choose(term: "_Term", state: _State, evidence: float, most: int) -> _State:
+    """The number of centers with the most evidence, less a penalty for each."""
     # BIC for a center's four parameters, and the cost of having searched for it.
-    penalty = 2 * math.log(max(hits.sum(), 2)) + math.log(independent_looks(fitter, False))
-    while len(state.foci) < min(centers or MAX_AUTO_CENTERS, np.count_nonzero(hits)):
-        grown = term.grow(state)
-        if centers is None:
-            grown_evidence = term.evidence(grown)[0]
-            if grown_evidence - evidence < penalty:
-                break
-            evidence = grown_evidence
-        state = grown
-    return only if len(state.foci) == 1 else term.describe(state)
+    penalty = 2 * math.log(term.hits.sum() + 1) + math.log(independent_looks(term.fitter, False))
+    best, best_score, idle = state, evidence - penalty, 0
+    # Hubs not yet found pass for noise and hide the evidence for the next, so look a little ahead.
+    while len(state.foci) < most and idle < _PATIENCE and term.largest_excess(state) > penalty:
+        before, state = state, term.grow(state)
+        if state.log_likelihood - before.log_likelihood < penalty:
+            break
+        earlier, evidence = evidence, term.evidence(state)[0]
+        idle = idle + 1 if evidence - earlier < penalty / 2 else 0
+        if evidence - penalty * len(state.foci) > best_score:
+            best, best_score = state, evidence - penalty * len(state.foci)
+    return best
 
 
 class _Term:
@@ -84,6 +90,10 @@ class _Term:
 
     def evidence(self, state: _State) -> tuple[float, float]:
         return weigh_evidence(self.whole.points, state.rates.max(axis=0))
+
+    def largest_excess(self, state: _State) -> float:
+        """The nats that the model leaves unexplained in its worst few groups of cells."""
+        return float(np.sort(self._excess(state)[1])[-3:].sum())
 
     def grow(self, state: _State) -> _State:
         """The best state found with one more center."""
@@ -148,10 +158,7 @@ class _Term:
 
     def _seeds(self, state: _State) -> list[Focus]:
         """The group of cells that most exceeds the model, and others drawn by their excess."""
-        starts = self.fitter.tree.links[self.fitter.mesh.nodes, FIRST]
-        expected = self.fitter.totals * np.exp(state.rates.max(axis=0))
-        by_cell = _surprise(self.hits, expected)
-        by_group = _surprise(np.add.reduceat(self.hits, starts), np.add.reduceat(expected, starts))
+        expected, by_group = self._excess(state)
         groups, vectors = self.fitter.mesh.group_of_cell, self.fitter.mesh.vectors
         seeds = []
         for attempt in range(_STARTS):
@@ -162,11 +169,19 @@ class _Term:
                 else weights.argmax()
             )
             inside = np.flatnonzero(groups == group)
-            seeds.append(self._focus_at(inside[by_cell[inside].argmax()]))
+            seeds.append(
+                self._focus_at(inside[_surprise(self.hits[inside], expected[inside]).argmax()])
+            )
             by_group[
                 np.linalg.norm(vectors - vectors[group], axis=1) < 2 * self.fitter.mesh.spacing
             ] = 0
         return seeds
+
+    def _excess(self, state: _State) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's expected count, and each group's surprise at its own."""
+        starts = self.fitter.tree.links[self.fitter.mesh.nodes, FIRST]
+        expected = self.fitter.totals * np.exp(state.rates.max(axis=0))
+        return expected, _surprise(*(np.add.reduceat(x, starts) for x in (self.hits, expected)))
 
     def _strongest(self, sample: Sample) -> Focus:
         expected = sample.totals[sample.hit_cells] * sample.hits.sum() / sample.totals.sum()

@@ -36,7 +36,7 @@ def _grouped(points: np.ndarray, log_rates: np.ndarray) -> tuple[np.ndarray, int
             groups[_HITS, with_hits], groups[_CELLS, with_hits] = hits[i], 1.0
             with_hits += 1
         elif totals[i] > 0:
-            octave = (np.float64(totals[i]).view(np.int64) >> 52) - 1023
+            octave = int(np.float64(totals[i]).view(np.int64) >> 52) - 1023
             like = min(int((highest - log_rates[i]) * scale), _SHAPE_CLASSES - 1) * _SIZE_CLASSES
             like += min(max(octave, 0), _SIZE_CLASSES - 1)
             classes[like, 0] += totals[i] * log_rates[i]

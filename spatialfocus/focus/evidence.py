@@ -8,7 +8,7 @@ from spatialfocus.focus.fitter import Fitter
 from spatialfocus.focus.tree import RADIUS
 
 # Set a little above what simulated logs with no focus need: see benchmarks/calibration.py.
-_LOOKS_PER_SCALE = 1.5
+_LOOKS_PER_SCALE = 2.2
 _LOOKS_PER_CELL = 0.1
 
 

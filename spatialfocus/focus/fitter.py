@@ -26,9 +26,9 @@ _SPACING_SAMPLE = 128
 
 
 def default_min_distance(cells: Cells) -> float:
-    """Half the distance from a typical query's cell to the next, which is as fine as the data go.
+    """Half a cell or, where cells lie far apart, a tenth of their usual spacing, up to 25 km.
 
-    It is at least half a cell. Otherwise it is at most 25 km, however far apart the towns are.
+    Within d0 of a cell the likelihood cannot tell centers apart, so a wider d0 blurs them.
     """
     quantiles = (np.arange(_SPACING_SAMPLE) + 0.5) / _SPACING_SAMPLE
     sample = np.searchsorted(np.cumsum(cells.totals), quantiles * cells.totals.sum())
@@ -38,8 +38,8 @@ def default_min_distance(cells: Cells) -> float:
         cosines[cell] = -1
         nearness.append(cosines.max())
     spacing = chord_to_km(math.sqrt(max(2 - 2 * float(np.median(nearness)), 0)))
-    half_spacing = min(spacing / 2, _WIDEST_DEFAULT_MIN_DISTANCE_KM)
-    return float(f"{max(half_spacing, cells.cell_size * KM_PER_DEGREE / 2):.2g}")
+    by_spacing = min(float(spacing) / 10, _WIDEST_DEFAULT_MIN_DISTANCE_KM)
+    return float(f"{max(by_spacing, cells.cell_size * KM_PER_DEGREE / 2):.2g}")
 
 
 class Fitter:

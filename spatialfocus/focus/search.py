@@ -134,7 +134,7 @@ def _climb_best(
     no_focus = sample.hits.sum() * (math.log(sample.hits.sum() / sample.masses[0, WEIGHT]) - 1)
     margin = _HOPELESS + 0.2 * max(leader - no_focus, 0.0)
     for _ in range(min(climbs, len(starts))):
-        i = np.argmax(promise)
+        i = int(np.argmax(promise))
         if promise[i] < leader - margin:
             break
         promise[i] = -np.inf

@@ -10,9 +10,12 @@ from spatialfocus.focus.tree import Sample, pool
 from spatialfocus.focus.vector_math import arc, exp
 from spatialfocus.parallel import kernel
 
-# Half the 95% points of chi-squared with two degrees of freedom, and with one.
-_CENTER_DROP = 2.996
+# The fall in log-likelihood that bounds 95%. For a round region it would be 3.0, and for a long
+# thin one 1.92, as for alpha; the radius reaches the farthest point of a region of any shape.
+_CENTER_DROP = 2.35
 _ALPHA_DROP = 1.921
+# The fit absorbs the noise of the busy cells round its center, so kappa understates it there.
+_NEARBY_EXCESS = 2.0
 _RAYS = 8
 _RING_RATIO = 1.6
 _RINGS_PER_LOG = 2
@@ -42,14 +45,18 @@ def _by_ring(sample: Sample, log_rates: np.ndarray, best: Focus, kappa: float) -
 
 
 @kernel
-def _center_inflation(rings: np.ndarray, shift: float) -> float:
-    """How overdispersed the cells are that a shift of the center by `shift` times d0 bears on."""
+def _center_inflation(rings: np.ndarray, shift: float, alpha: float) -> float:
+    """How overdispersed the cells are that a shift of the center by `shift` times d0 bears on.
+
+    If the center were really there, the cells it left would expect less, and so vary less.
+    """
     information = excess = 0.0
     for ring in range(_RINGS):
-        weight = 1 / max(math.exp((ring + 0.5) / _RINGS_PER_LOG), shift) ** 2
+        distance = math.exp((ring + 0.5) / _RINGS_PER_LOG)
+        weight = 1 / max(distance, shift) ** 2
         information += weight * rings[ring, _INFORMATION, 0]
-        excess += weight * rings[ring, _EXCESS, 0]
-    return 1 + excess / (information + 1e-300)
+        excess += weight * rings[ring, _EXCESS, 0] * min(distance / (shift + 1e-9), 1.0) ** alpha
+    return 1 + _NEARBY_EXCESS * excess / (information + 1e-300)
 
 
 @kernel
@@ -90,7 +97,7 @@ def confidence(
     while inner < math.pi and falls.min() < 1.3:
         count = pool(sample, top, outer, opening)
         here = fit_at(sample, count, top, -np.inf).log_likelihood
-        allowed = _CENTER_DROP * _center_inflation(rings, outer / sample.min_angle)
+        allowed = _CENTER_DROP * _center_inflation(rings, outer / sample.min_angle, best.alpha)
         for ray in range(_RAYS):
             if falls[ray] >= 1.3:
                 continue
@@ -107,7 +114,7 @@ def confidence(
     low, high = np.inf, -np.inf
     for other, drop in others:
         angle = arc(chord(other, best) ** 2)
-        drop = max(drop, 0.0) / _center_inflation(rings, angle / sample.min_angle)
+        drop = max(drop, 0.0) / _center_inflation(rings, angle / sample.min_angle, best.alpha)
         if drop < _CENTER_DROP:
             radius = max(radius, angle)
         if drop < _ALPHA_DROP:

@@ -17,7 +17,7 @@ from spatialfocus.counting.repeats import discount_repeats
 from spatialfocus.errors import InputError
 from spatialfocus.locations import partition as partitions
 from spatialfocus.locations.partition import DEFAULT_RADIUS_KM, Partition
-from spatialfocus.locations.unevenness import Neighbours, kappas
+from spatialfocus.locations.unevenness import Unevenness
 from spatialfocus.parallel import thread_map
 from spatialfocus.progress import note, progress_bar
 from spatialfocus.significance import (
@@ -30,7 +30,7 @@ from spatialfocus.sphere import to_lat_lon
 from spatialfocus.storage import StrPath
 
 DEFAULT_TOP = 10
-DEFAULT_PLACES = 100
+DEFAULT_PLACES = 250
 _CANDIDATES_PER_ROW = 30
 _COLUMNS = [
     *("location", "lat", "lon", "rank", "term", "count", "expected", "lift", "log_probability"),
@@ -110,8 +110,9 @@ def _partition(
 def _significant_pairs(partition: Partition, min_count: float, max_q: float) -> pd.DataFrame:
     queries = partition.view.totals.counts
     totals = partition.sums(queries)
-    examine = functools.partial(_examine, partition, Neighbours(partition), totals, max_q)
-    tables, moments, tested = [], [np.empty((0, 2))], 0
+    unevenness = Unevenness(partition)
+    examine = functools.partial(_examine, partition, unevenness, totals, max_q)
+    tables, moments, tested = [], [], 0
     with progress_bar("comparing", unit=" terms") as bar:
         for table, more in thread_map(examine, partition.view.vocabulary(min_count)):
             tables.append(table.assign(row=table["row"] + tested))
@@ -121,18 +122,15 @@ def _significant_pairs(partition: Partition, min_count: float, max_q: float) -> 
     if not tables:
         return pd.DataFrame(columns=_COLUMNS, dtype=float)
     pairs = pd.concat(tables, ignore_index=True)
-    location = pairs["location"].to_numpy()
-    # The noise of a location's cells averages out, as far as its queries are spread over them.
-    concentration = partition.sums(queries**2)[location] / totals[location] ** 2
-    kappa = kappas(np.concatenate(moments))[pairs["row"]] * concentration
+    kappa = unevenness.kappas(np.concatenate(moments), pairs["row"], pairs["location"])
     p = _upper_tail(pairs["steady"].to_numpy(), pairs["expected"].to_numpy(), kappa)
-    pairs["q_value"] = q_values(p, tested * np.count_nonzero(totals))
+    pairs["q_value"] = q_values(p, tested * int(np.count_nonzero(totals)))
     return pairs[pairs["q_value"] <= max_q].assign(total=lambda kept: totals[kept["location"]])
 
 
 def _examine(
     partition: Partition,
-    neighbours: Neighbours,
+    unevenness: Unevenness,
     totals: np.ndarray,
     max_q: float,
     block: TermCounts,
@@ -156,7 +154,7 @@ def _examine(
             "expected": expected[over],
         }
     )
-    return table, neighbours.moments(steady, units)
+    return table, unevenness.moments(steady, units)
 
 
 def _upper_tail(count: np.ndarray, mean: np.ndarray, kappa: np.ndarray | float) -> np.ndarray:

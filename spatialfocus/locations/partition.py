@@ -9,7 +9,7 @@ from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.matrix import TermCounts
 from spatialfocus.counting.view import View
 from spatialfocus.errors import InputError
-from spatialfocus.places import cities, locate, nearest_names, read_polygons
+from spatialfocus.places import locate, nearest_places, read_polygons
 from spatialfocus.sphere import distance_km
 from spatialfocus.storage import StrPath
 
@@ -39,12 +39,9 @@ class Partition:
 def by_place(counts: Counts, radius_km: float, most: int | None) -> Partition:
     """The busiest places. A cell goes with its well-known place, if within the radius of it."""
     cells = counts.by_cell.cells
-    names, places = np.unique(
-        np.array(nearest_names(cells.lat, cells.lon), str), return_inverse=True
-    )
-    towns = cities(1).sort_values("population", ascending=False).drop_duplicates("label")
-    lat, lon = towns.set_index("label").reindex(names)[["lat", "lon"]].to_numpy().T
-    near = distance_km(cells.lat, cells.lon, lat[places], lon[places]) <= radius_km
+    towns = nearest_places(cells.lat, cells.lon)
+    names, places = np.unique(towns["label"].to_numpy(str), return_inverse=True)
+    near = distance_km(cells.lat, cells.lon, towns["lat"], towns["lon"]) <= radius_km
     totals = np.bincount(places, cells.totals * near, len(names))
     busiest = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)][: most or None]
     if not len(busiest):

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as pa_csv
+import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
 from spatialfocus.errors import InputError
@@ -92,10 +94,8 @@ def simulate(output: StrPath, **recipe: object) -> pd.DataFrame:
         progress_bar("simulating", simulation.rows, " rows") as bar,
     ):
         first = next(chunks)
-        parquet = name.endswith(".parquet")
-        with (pa.parquet.ParquetWriter if parquet else pa.csv.CSVWriter)(
-            file, first.schema
-        ) as writer:
+        writer_class = pq.ParquetWriter if name.endswith(".parquet") else pa_csv.CSVWriter
+        with writer_class(file, first.schema) as writer:
             for chunk in itertools.chain([first], chunks):
                 writer.write_table(chunk)
                 bar.update(len(chunk))

@@ -44,7 +44,7 @@ def describe_events(
             p_values(fit[EVIDENCE], looks) <= max_q / 10 and event.hits.users(*period) >= MIN_USERS
             for fit, period in zip(fits, each, strict=True)
         ]
-        kind = _change(early, late, fitter.min_distance, focused[2]) if focused[1] else None
+        kind = _change(early, late, fitter.min_distance, bool(focused[2])) if focused[1] else None
         if kind and event.hits.users(*each[2]) >= MIN_USERS:
             start, end = each[1][0], each[2][1]
             row = _place(early, "") | (_place(late, "to_") if focused[2] else {})

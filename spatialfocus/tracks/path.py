@@ -1,7 +1,5 @@
 """The cheapest path through candidate centers, and how much smoothing the data call for."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from spatialfocus.focus.vector_math import arc
@@ -12,9 +10,7 @@ _PLAUSIBLE_NATS = 20
 _STEP_LADDER = 14
 
 
-def cheapest_path(
-    costs: Sequence[np.ndarray], candidates: Sequence[np.ndarray], smoothing: np.ndarray
-) -> np.ndarray:
+def cheapest_path(costs: np.ndarray, candidates: np.ndarray, smoothing: np.ndarray) -> np.ndarray:
     """Each window's candidate on the path of least cost, exactly, by dynamic programming.
 
     `candidates[t]` has a unit vector for each of `costs[t]`. Moving d km from window t to the

@@ -89,9 +89,8 @@ class Tracker:
         keys = np.unique(np.append(self.starts[::stride], self.starts[-1]))
         vectors = self.fitter.mesh.vectors
         prices = smoothing * self.step / np.diff(keys)
-        chosen = cheapest_path(
-            list(stride * self._coarse_costs(keys)), [vectors] * len(keys), prices
-        )
+        candidates = np.broadcast_to(vectors, (len(keys), *vectors.shape))
+        chosen = cheapest_path(stride * self._coarse_costs(keys), candidates, prices)
         between = np.stack(
             [np.interp(self.starts, keys, axis) for axis in vectors[chosen].T], axis=1
         )

@@ -113,7 +113,7 @@ def _candidates(
         block = discount_repeats(block)
         entries = (block.layers.astype(np.int64), fitter.rank[block.cells], block.counts)
         events, found = scan.scan(regions, sums, lengths, block.starts, *entries), []
-        for term in np.flatnonzero(events[:, scan.SCORE] > log_looks - math.log(max_q)):
+        for term in np.flatnonzero(events[:, scan.SCORE] > log_looks - math.log(max_q)).tolist():
             score, region, start, end, count, expected = events[term]
             hits = Timeline.of(block, term, fitter.rank)
             groups = regions.group_of_cell[hits.cells]
@@ -124,10 +124,12 @@ def _candidates(
                 )
         return len(block), found
 
-    tested, candidates = 0, []
+    tested = 0
+    candidates: list[Event] = []
     with progress_bar("scanning", unit=" terms") as bar:
         for size, found in thread_map(scan_block, view.vocabulary(min_count)):
-            tested, candidates = tested + size, candidates + found
+            tested += size
+            candidates += found
             bar.update(size)
     candidates.sort(key=lambda event: (-event.score, event.term))
     q = q_values(np.exp(log_looks - np.array([event.score for event in candidates])), tested)
