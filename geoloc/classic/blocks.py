@@ -1,6 +1,5 @@
 """Files and standard input, compressed or not, in large blocks of numbered lines."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -61,9 +60,10 @@ def text_blocks(path: StrPath) -> Iterator[Block]:
     """The blocks of a file that should be lines of text."""
     name, line, warned = Source(os.fspath(path)).name, 1, False
     for content in byte_blocks(path):
-        utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if line == 1 and (utf16 or b"\0" in content[:1024]):
-            raise InputError(f"{name} is UTF-16 or binary: save it as UTF-8 text, plain or gzipped")
+        if line == 1 and b"\0" in content[:4096]:
+            raise InputError(
+                f"{name} has NUL bytes, as UTF-16 and binary files do: save it as UTF-8"
+            )
         block = Block.of(name, line, content)
         try:
             block.lines.validate(full=True)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from geoloc.classic.lines import Lines, Paths, read_feature_lines, read_stop_words
+from geoloc.classic.lines import Lines, Paths, as_paths, read_feature_lines, read_stop_words
 from geoloc.classic.rounding import as_printed, single_precision, without_traces
 from geoloc.kde.files import open_container, pack_classic, unpack
 from geoloc.kde.model import KDEModel, keep_features
 from geoloc.kde.scoring import Scoring, best_cells, best_points, posteriors
 from geoloc.kde.smoothing import Smoothing
+from spatialfocus.errors import InputError
 from spatialfocus.progress import note, progress_bar, warn
 from spatialfocus.sphere import EARTH_RADIUS_KM, distance_km
 from spatialfocus.storage import StrPath, atomic_path
@@ -33,6 +35,9 @@ def train(
 ) -> None:
     """Write a model of `lat,lon,feature,...` lines. An earlier one stays until it is complete."""
     smoothing = Smoothing(longranularity, sigma if kde else None)
+    inputs = as_paths(inputs)
+    if Path(model_path).resolve() in {Path(path).resolve() for path in inputs}:
+        raise InputError(f"the model would overwrite its own input, {model_path}: choose another")
     listed = None if stop_words is None else read_stop_words(stop_words)
     with atomic_path(model_path) as draft:
         lines = Lines.join(_counted(read_feature_lines(inputs, located=True), "Reading"))

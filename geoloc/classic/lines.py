@@ -29,9 +29,8 @@ _CAUSES = {
     r"^[^a-zA-Z]*\t|^\w+\t": "separate fields with commas or spaces, not tabs",
     r"^[^a-zA-Z]*;|^\w+;": "separate fields with commas or spaces, not semicolons",
     r"^[^a-zA-Z]*\||^\w+\|": "separate fields with commas or spaces, not bars",
-    r"^\s*(,|[^,]*,\s*,)": "a coordinate is missing: fill it in or remove the line",
-    r"^[^\d,]*(,[^\d,]*)?(,|$)": "if it is a title, a comment or another header, remove it",
-    r"": "write both as plain decimal degrees",
+    rf"^({_NUMBER} *, *)?,": "a coordinate is missing: fill it in or remove the line",
+    r"": "write both as plain decimal degrees, or remove the line if it is a header or a comment",
 }
 
 
@@ -65,14 +64,17 @@ class Lines:
         return pc.binary_join(lists, pa.scalar(" ", features.type))
 
 
+def as_paths(paths: Paths) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
 def read_feature_lines(paths: Paths, located: bool) -> Iterator[Lines]:
     """Stream files, compressed or not; "-" is standard input.
 
     Without positions every line is a document. With them, blank lines and `lat,lon` headers are
     skipped, any other line without a position is an error, and so is having no document at all.
     """
-    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    blocks = (block for path in files for block in text_blocks(path))
+    blocks = (block for path in as_paths(paths) for block in text_blocks(path))
     documents = 0
     for lines in thread_map(_parse_located if located else _parse_features, blocks):
         documents += len(lines.tokens)

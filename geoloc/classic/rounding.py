@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 
-def single_precision(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+def single_precision(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Positions to within a metre, as it reads them."""
-    return np.array([lat, lon], np.float32).astype(float)
+    return lat.astype(np.float32).astype(float), lon.astype(np.float32).astype(float)
 
 
 def as_printed(degrees: np.ndarray) -> np.ndarray:

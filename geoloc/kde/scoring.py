@@ -95,8 +95,10 @@ def _batches(
 ) -> Iterator["_Batch"]:
     known = tokens.renumber(model.vocabulary)
     offsets = known.offsets.astype(sparse.get_index_dtype(maxval=len(known.ids)))
-    entries = (np.ones(len(known.ids), dtype), known.ids, offsets)
-    weights = sparse.csr_array(entries, shape=(len(known), len(model.vocabulary)), copy=True)
+    shape = len(known), len(model.vocabulary)
+    weights = sparse.csr_array(
+        (np.ones(len(known.ids), dtype), known.ids, offsets), shape, copy=True
+    )
     weights.sum_duplicates()
     counted = tokens if scoring.unknown and not scoring.kullback_leibler else known
     lengths: np.ndarray = np.diff(counted.offsets).astype(dtype)

@@ -65,7 +65,8 @@ def tune(
                 if choice == start:
                     raise
                 return np.inf  # a step beyond the limits, or one that leaves no feature
-            tried[choice] = float(np.expm1(np.log1p(distance_km(*points.T, lat, lon)).mean()))
+            km = distance_km(points[:, 0], points[:, 1], lat, lon)
+            tried[choice] = float(np.expm1(np.log1p(km).mean()))
             bar.update()
         return tried[choice]
 

@@ -141,6 +141,12 @@ def test_a_missing_truncated_or_foreign_model_is_refused():
             geoloc(f"-m {name} documents.txt")
 
 
+def test_the_model_cannot_take_the_place_of_the_training_file():
+    with pytest.raises(InputError, match="overwrite"):
+        geoloc("--train -m ./train.txt train.txt")
+    assert Path("train.txt").read_text() == as_lines(TRAINING)
+
+
 def test_failed_or_interrupted_training_leaves_the_earlier_model():
     geoloc("--train -l 72 train.txt")
     earlier, names = Path("model72.gz").read_bytes(), set(Path().iterdir())
