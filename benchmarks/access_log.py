@@ -5,7 +5,6 @@ python -m benchmarks.access_log [--lines 5000000] [--folder DIR]
 
 import argparse
 import functools
-import io
 import re
 import sys
 import tempfile
@@ -109,6 +108,8 @@ def main():
     arguments = parser.parse_args()
     if arguments.plain:
         return plain_script(*arguments.plain)
+    from spatialfocus import load_counts
+
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.folder or Path(scratch)
         log, database = folder / f"access-{arguments.lines}.log", folder / "city.mmdb"
@@ -126,7 +127,7 @@ def main():
         results = [("plain script, whole queries", plain, int(plain.output))]
         for unit in ("query", "phrase"):
             ours = run(*count, log, "--unit", unit)
-            total = int(pd.read_csv(io.StringIO(ours.output))["total"].sum())
+            total = int(load_counts(Path(scratch, "counts")).by_cell.cells.totals.sum())
             results.append((f"spatialfocus count --unit {unit}", ours, total))
     print_table(
         f"A simulated access log of {arguments.lines:,} lines",

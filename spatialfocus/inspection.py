@@ -18,7 +18,7 @@ from spatialfocus.reading import ReadOptions, Rows, open_rows, report
 
 Facts = Iterator[tuple[str, str, str]]
 
-_SECTIONS = ["input", "columns", "rows", "skipped", "names", "time", "extent"]
+_SECTIONS = ["input", "columns", "rows", "skipped", "examples", "time", "extent"]
 _SECTIONS += ["busiest places", "busiest terms"]
 _TOP = 10
 _EXACT_USERS = 1 << 16
@@ -69,9 +69,14 @@ def _rows(rows: Rows) -> Facts:
     yield "rows", "kept", f"{rows.kept:,}"
     for cause, count in sorted(rows.skipped.items(), key=lambda item: (-item[1], item[0])):
         yield "skipped", cause, f"{count:,}"
-    for cause in (report.UNKNOWN_PLACE, report.AMBIGUOUS_PLACE, report.ASSUMED_PLACE):
-        if names := rows.report.names_for(cause):
-            yield "names", cause, names
+    for cause in (
+        report.MALFORMED,
+        report.UNKNOWN_PLACE,
+        report.AMBIGUOUS_PLACE,
+        report.ASSUMED_PLACE,
+    ):
+        if names := rows.report.examples(cause):
+            yield "examples", cause, names
 
 
 def _stored(counts: Counts) -> Facts:

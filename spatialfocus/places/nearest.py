@@ -14,15 +14,14 @@ from spatialfocus.sphere import chord_to_km, to_vectors
 if TYPE_CHECKING:
     import pandas as pd
 
-# Closer than this, distance hardly matters and size decides.
-_NEARBY_KM = 10
+_KM_PER_TENFOLD = 25
 _TILES_PER_RADIUS = (2, 12)
 
 
 def nearest_names(lat: ArrayLike, lon: ArrayLike) -> list[str | None]:
     """The well-known place nearest to each position, or None where the position is missing.
 
-    The winner has the least (distance + 10 km) / population^(1/3), and is never a borough.
+    Ten times the population makes up for 25 km, so a city beats its suburbs. Boroughs never win.
 
     >>> nearest_names([42.37, float("nan")], [-71.11, 0])
     ['Boston, MA, US', None]
@@ -50,12 +49,12 @@ def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
 
 def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...]) -> np.ndarray:
     """Each point's city. Many points are cut into tiles, in each of which few cities can win."""
-    _, vectors, weights = _cities()
-    vectors, weights = vectors[candidates], weights[candidates]
+    _, vectors, head_starts = _cities()
+    vectors, head_starts = vectors[candidates], head_starts[candidates]
     winners = np.empty(len(points), np.intp)
     if not tilings or len(points) * len(candidates) < 50_000:
         for part in slices(len(points), 1024):
-            scores = (_distances_km(points[part], vectors) + _NEARBY_KM) * weights
+            scores = _distances_km(points[part], vectors) - head_starts
             winners[part] = candidates[scores.argmin(axis=1)]
         return winners
     tiles = np.floor(points * tilings[0]) @ [1e4, 1e2, 1]
@@ -64,8 +63,8 @@ def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...
         middle = points[members].sum(axis=0)
         middle /= np.linalg.norm(middle)
         reach = _distances_km(middle, points[members]).max() + 0.01
-        distances = _distances_km(middle, vectors) + _NEARBY_KM
-        possible = (distances - reach) * weights <= ((distances + reach) * weights).min()
+        scores = _distances_km(middle, vectors) - head_starts
+        possible = scores <= scores.min() + 2 * reach
         winners[members] = _winners(points[members], candidates[possible], tilings[1:])
     return winners
 
@@ -79,4 +78,4 @@ def _cities() -> tuple[pa.Table, np.ndarray, np.ndarray]:
     table = read_cities(WELL_KNOWN_POPULATION, ["name", "state", "country", "landmark"])
     table = table.filter(table["landmark"])
     vectors = to_vectors(table["lat"].to_numpy(), table["lon"].to_numpy())
-    return table, vectors, table["population"].to_numpy() ** (-1 / 3)
+    return table, vectors, _KM_PER_TENFOLD * np.log10(table["population"].to_numpy())

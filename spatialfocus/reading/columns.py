@@ -18,13 +18,13 @@ USUAL_NAMES = {
     role: names.split()
     for role, names in {
         "text": "query searchterm searchquery querytext term keyword fulltext text searchterms "
-        "searchphrase keywords search q tweet document message",
+        "searchphrase keywords search q tweet document",
         "url": "clientrequesturi queryparams requesturi requesturl querystring csuriquery "
         "request uri url pagelocation",
         "lat": "lat latitude clientlatitude",
         "lon": "lon lng longitude long clientlongitude",
         "point": "coordinates geometry geom wkt point geopoint latlon latlng latlong lonlat "
-        "lnglat coords position location",
+        "lnglat coords location",
         "ip": "ip clientip ipaddress ipaddr remoteaddr remoteip cip",
         "city": "city cityname town",
         "state": "state statename statecode province region",

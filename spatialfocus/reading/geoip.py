@@ -16,9 +16,8 @@ from spatialfocus.storage import StrPath
 PRECISE_RADIUS_KM = 100
 
 _UNKNOWN = (math.nan, math.nan, False)
-_BARE_ADDRESS = re.compile(
-    r'[\s"]*(?:\[([^\]]+)\]|(?:::ffff:)?([\d.]+)(?=$|:\d+$|[\s,"])|([^\s,"]+))'
-)
+# The first address in a field, which may also hold a port, brackets or the proxies' addresses.
+_BARE_ADDRESS = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}\b|(?<![\w:])[0-9a-f]{4}:[0-9a-f:]+", re.I)
 
 
 class Locator:
@@ -76,10 +75,8 @@ class Locator:
 
     def _look_up(self, address: str) -> tuple[tuple[float, float, bool], int]:
         try:
-            bare = _BARE_ADDRESS.match(address)
-            record, prefix = self._reader.get_with_prefix_len(
-                bare[bare.lastindex or 0] if bare else ""
-            )
+            bare = _BARE_ADDRESS.search(address)
+            record, prefix = self._reader.get_with_prefix_len(bare[0] if bare else "")
         except (self._library.InvalidDatabaseError, UnicodeError, SystemError) as error:
             raise self._damaged() from error
         except (ValueError, TypeError):  # not an address, or IPv6 in a database without it

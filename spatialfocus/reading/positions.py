@@ -72,6 +72,8 @@ class Positions:
         if not (found.lat or found.points or found.box) and (by_name or not found.ip):
             found.names |= {level: name for level in _LEVELS if (name := columns.find(level))}
             found.ip = None
+            if not (by_name or "city" in found.names) and columns.find("ip"):
+                found.names = {}  # the addresses would tell much more than a country does
         if not found.columns():
             if address := columns.find("ip"):
                 raise InputError(
@@ -122,9 +124,9 @@ class Positions:
         rows = np.count_nonzero(np.isfinite(lat + lon) & (lat != 0))
         impossible = np.count_nonzero(fits_swapped & (abs(lat) > 90))
         antarctic = np.count_nonzero(fits_swapped & (lat < -60) & (lon > -56))
-        if fits_swapped.sum() < rows * 0.99 or not rows:
+        if fits_swapped.sum() < rows * 0.99 or np.sum(lon < -60) >= impossible + antarctic:
             return
-        if impossible > max(1, rows * 0.02) or impossible + antarctic > rows * 0.9:
+        if impossible > max(1, rows * 0.15) or impossible + antarctic > rows * 0.9:
             advice = f"pass --lat-column {self.lon} --lon-column {self.lat}"
             if not self.lat:
                 advice = (

@@ -34,6 +34,15 @@ BAD_COUNT = "missing, negative or unreadable count"
 
 ASSUMED_PLACE = "names taken as by far the largest place so called"
 _NAMES_SHOWN = 5
+_ADVICE = {
+    NOT_A_SEARCH: ". If the query is in a URL, name its parameter with --query-parameter",
+    BAD_TIME: ". Name another column with --time-column, or pass --time-column none",
+    IMPRECISE: ". To use such rows, pass --keep-imprecise",
+    PLACEHOLDER: ". To use such rows, pass --keep-imprecise",
+    OUT_OF_RANGE: ". Positions must be degrees, within ±90 and ±180",
+    AMBIGUOUS_PLACE: ". Add a state or country column",
+    UNKNOWN_ADDRESS: ". Behind a proxy, name the visitor's address with --ip-column",
+}
 
 
 @dataclass
@@ -43,14 +52,18 @@ class Report:
     kept: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     names: Counter[tuple[str, str]] = field(default_factory=Counter)
+    first_malformed: str = ""
 
     def add(self, other: "Report") -> None:
         self.kept += other.kept
         self.skipped.update(other.skipped)
         self.names.update(other.names)
+        self.first_malformed = self.first_malformed or other.first_malformed
 
-    def names_for(self, cause: str) -> str:
-        """The commonest place names behind a cause, with their row counts."""
+    def examples(self, cause: str) -> str:
+        """The first malformed line, or the commonest place names behind a cause."""
+        if cause == MALFORMED:
+            return self.first_malformed
         rows = [(name, n) for (why, name), n in self.names.most_common() if why == cause]
         shown = [f"{name}: {n:,}" for name, n in rows[:_NAMES_SHOWN]]
         more = [f"{len(rows) - len(shown):,} more names"] if len(rows) > len(shown) else []
@@ -65,26 +78,28 @@ class Report:
         if not self.kept and not self.skipped:
             raise InputError(f"{name} has no rows")
         if not self.kept:
-            hint = "; name the URL's search parameter with --query-parameter"
-            hint = hint if self.skipped.most_common(1)[0][0] == NOT_A_SEARCH else ""
-            raise InputError(f"no row of {name} is left: {self._listing(self.skipped)}{hint}")
-        if unusable > max_skipped * judged:
+            commonest = self.skipped.most_common(1)[0][0]
             raise InputError(
-                f"{unusable:,} of {judged:,} rows of {name} are unusable: {self._listing(faults)}. "
-                "Look at it with spatialfocus inspect, or pass --max-skipped 1 to use the rest"
+                f"no row of {name} is left: {self._listing(self.skipped)}{_ADVICE.get(commonest, '')}"
+            )
+        if unusable > max_skipped * judged:
+            advice = _ADVICE.get(max(faults, key=self.skipped.__getitem__), "")
+            raise InputError(
+                f"{unusable:,} of {judged:,} rows of {name} are unusable: {self._listing(faults)}"
+                f"{advice}. See spatialfocus inspect, or pass --max-skipped 1 to use the rest"
             )
         if routine:
             note(f"left out of {name}: {self._listing(routine)}")
         if faults:
             warn(f"skipped {unusable:,} of {judged:,} rows of {name}: {self._listing(faults)}")
-        if assumed := self.names_for(ASSUMED_PLACE):
+        if assumed := self.examples(ASSUMED_PLACE):
             warn(f"{ASSUMED_PLACE}: {assumed}")
 
     def _listing(self, causes: Iterable[str]) -> str:
         return "; ".join(
             f"{self.skipped[cause]:,} {cause}" + (f" ({names})" if names else "")
             for cause in sorted(causes, key=lambda cause: (-self.skipped[cause], cause))
-            for names in [self.names_for(cause)]
+            for names in [self.examples(cause)]
         )
 
 

@@ -173,7 +173,10 @@ class Rows:
             if name in file.columns.constants:
                 raw.columns[name] = pa.repeat(file.columns.constants[name], raw.rows)
         origin = f"{file.columns.constants.get('filename')!a}\0{file.number}\0{number}"
-        return convert(raw, file.layout, self._purpose, locators, origin)
+        batch, report = convert(raw, file.layout, self._purpose, locators, origin)
+        if raw.malformed and raw.first_malformed and not self.report.first_malformed:
+            report.first_malformed = raw.first_malformed()
+        return batch, report
 
     def _check_shape(self, file: File) -> None:
         for role, present in _shape(file.layout).items():

@@ -23,6 +23,7 @@ Inputs: TypeAlias = Any  # a path, glob, folder, "-", DataFrame or Arrow table, 
 HEAD_BYTES = 1 << 20
 BLOCK_BYTES = 4 << 20
 
+_LINES_COUNTED_BYTES = 256 << 20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
 _ROTATED_OR_COMPRESSED = re.compile(r"([.-]\d+)?(\.(gz|gzip|zst|zstd|bz2))?$", re.IGNORECASE)
 _DATA_SUFFIXES = re.compile(r"|\.(csv|tsv|tab|txt|log|(geo|nd)?json|jsonl|parquet|pq|xlsx?|ods)")
@@ -117,7 +118,7 @@ class Source:
 
     def where(self, offset: int) -> str:
         """A place in the stream, for an error message."""
-        if not self.is_file and offset > len(self.head()):
+        if offset > (_LINES_COUNTED_BYTES if self.is_file else len(self.head())):
             return f"the line at byte {offset:,} of {self.name}"
         line = 1
         for chunk in self.chunks():
@@ -136,7 +137,7 @@ class Source:
                     file = io.BufferedReader(file)
                 if compression := _compression(file.peek(8)):
                     file = pa.CompressedInputStream(file, compression)
-                if self.encoding and self.suffix not in (".parquet", ".xlsx"):
+                if self.encoding and self.suffix not in (".parquet", ".xlsx", ".xls", ".ods"):
                     text = io.TextIOWrapper(file, self.encoding, errors="replace", newline="")
                     yield from _unix_text(lambda size: text.read(size).encode(errors="replace"))
                 else:

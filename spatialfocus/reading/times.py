@@ -18,6 +18,12 @@ _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # 1900 and 2200
 _SPREADSHEET_1970 = 25_569
 _SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
 
+# Web servers, Twitter and BigQuery write big files, so their layouts get the quick way.
+_MACHINE_LAYOUTS = {
+    r"^\d\d/\w{3}/\d{4}:": "%d/%b/%Y:%H:%M:%S %z",
+    r"^\w{3} \w{3} .* \d{4}$": "%a %b %d %H:%M:%S %z %Y",
+    r"^\d{4}-.* UTC$": "%Y-%m-%d %H:%M:%S UTC",
+}
 _CLOCK = (
     r"(?i)^(?P<before>.*?)(?:^|[\sT:,_])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)"
     r"(?:[.,]\d+)?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?P<zone>[a-z]{1,5}\b)?\s*"
@@ -69,7 +75,15 @@ class Clock:
         for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.timestamp("ns", "UTC")):
             if (times := try_cast(text, kind)) is not None:
                 return self._seconds(times)
-        return floats(on_distinct(lambda distinct: pa.array(self._from_text(distinct)), text))
+        return floats(on_distinct(self._from_distinct, text))
+
+    def _from_distinct(self, text: pa.Array) -> pa.Array:
+        for shape, layout in _MACHINE_LAYOUTS.items():
+            if pc.match_substring_regex(text[:1], shape).true_count:
+                times = pc.strptime(text, layout, "s", error_is_null=True)
+                if not times.null_count:
+                    return times.cast(pa.int64())
+        return pa.array(self._from_text(text))
 
     def _from_numbers(self, numbers: pa.Array) -> np.ndarray:
         values = floats(numbers)
@@ -85,7 +99,9 @@ class Clock:
         return np.floor(values / per_second)
 
     def _from_text(self, text: pa.Array) -> np.ndarray:
-        text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"[\pZ\[\]]", " "))
+        if pc.string_is_ascii(text).false_count:
+            text = pc.utf8_normalize(text, "NFKC")
+        text = pc.ascii_trim(text, " \t[]")
         numbers = plain_numbers(pc.replace_substring(text, ",", "."))
         dates, time_of_day, offset = self._split(text)
         days = on_distinct(lambda d: pa.array(map(self._day, d.tolist()), pa.float64()), dates)

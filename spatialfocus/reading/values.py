@@ -27,9 +27,9 @@ MISSING += ("(not set)", "(none)", "undefined", "unknown", "Unknown")
 
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _ANGLE = (
-    r"(?i)^(?P<before>[NSEW-]?)\s*(?P<degrees>[\d.]+)\s*[°º]?\s*"
-    r"(?:(?:[°º :]\s*)(?P<minutes>[\d.]+)\s*['′’:]?\s*(?:(?:['′’ :]\s*)(?P<seconds>[\d.]+)"
-    r"\s*(?:[\"″”]|'')?)?)?\s*(?P<after>[NSEW]?)$"
+    r"(?i)^(?P<before>[NSEW-]?)\s*(?P<degrees>[\d.]+)\s*°?\s*"
+    r"(?:(?:[° :]\s*)(?P<minutes>[\d.]+)\s*['′’:]?\s*(?:(?:['′’ :]\s*)(?P<seconds>[\d.]+)"
+    r"\s*(?:[\"”]|''|′′)?)?)?\s*(?P<after>[NSEW]?)$"
 )
 _GROUPED = {".": r"^\d{1,3}(,\d\d)*(,\d{3})+(\.\d*)?$", ",": r"^\d{1,3}(\.\d{3})+(,\d*)?$"}
 
@@ -100,7 +100,10 @@ def to_degrees(values: pa.Array) -> np.ndarray:
         return floats(quick)
     degrees = plain_numbers(text).copy()
     odd = np.flatnonzero(np.isnan(degrees))
-    angles = pc.replace_substring_regex(text.take(odd), "[−–]", "-")
+    angles = pc.replace_substring(text.take(odd), "º", "°")
+    angles = pc.replace_substring_regex(pc.utf8_normalize(angles, "NFKC"), "[−–]", "-")
+    # Spreadsheets can write a negative number as (71.06) or 71.06-.
+    angles = pc.replace_substring_regex(angles, r"^\(([\d.]+)\)$|^([\d.]+)-$", r"-\1\2")
     before, *parts, after = pc.extract_regex(angles, _ANGLE).flatten()
     whole, minutes, seconds = map(plain_numbers, parts)
     signs = pc.match_substring_regex(pc.binary_join_element_wise(before, after, ""), "[-SWsw]")
@@ -116,7 +119,7 @@ def to_amounts(values: pa.Array, decimal: str | None, column: str) -> np.ndarray
     text = to_text(values)
     if (quick := try_cast(text, pa.float64() if decimal == "." else pa.int64())) is not None:
         return floats(quick)
-    text = pc.replace_substring_regex(text, r"[\s\pZ'’]", "")
+    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), r"[\s\pZ'’]", "")
     if decimal is None:
         doubtful = text.filter(pc.match_substring_regex(text, r"^[1-9]\d{0,2}[.,]\d{3}$"))
         if len(doubtful):

@@ -1,5 +1,6 @@
 """The file formats, told apart by their content."""
 
+import re
 from typing import Any
 
 from spatialfocus.errors import InputError
@@ -12,6 +13,9 @@ from spatialfocus.reading.formats.lines import PlainText
 from spatialfocus.reading.formats.workbook import Workbook
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source
+
+# A NUL on the first line or among other control bytes; alone, it may just pad a field.
+_BINARY = re.compile(rb"\A[^\n]*\0|\0[^\n]*[\1-\10]")
 
 
 def open_format(source: Any, options: ReadOptions, *, plain_text: bool) -> Format | None:
@@ -40,7 +44,7 @@ def _detect(source: Source, head: bytes, options: ReadOptions, plain_text: bool)
         return "parquet"
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "xlsx"
-    if b"\0" in head[:1024]:
+    if _BINARY.search(head, 0, 4096):
         raise InputError(
             f"{source.name} is binary, not a log: give CSV, JSON Lines, Parquet, .xlsx or an "
             "access log (for UTF-16 text, pass --encoding utf-16)"

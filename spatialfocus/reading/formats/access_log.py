@@ -51,7 +51,7 @@ class AccessLog(TextFormat):
             table = pa.concat_tables([table, pa.table(others, table.schema)])
         raw = Raw.of(table, names)
         raw.malformed = len(irregular) - len(matches)
-        raw.first_malformed = lambda: f"{self.name} has a line that is not a request: remove it"
+        raw.first_malformed = lambda: f"{self.name} has lines that are not in its log format"
         return raw
 
 

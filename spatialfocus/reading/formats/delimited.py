@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -181,10 +182,12 @@ class Delimited(TextFormat):
         return table.filter(pc.invert(suspect))
 
     def _explain(self, block: Block, record: list[str]) -> str:
-        at = max(block.data.find(self.delimiter.join(record).encode()), 0)
+        fields = (re.escape(field.encode()).replace(b'"', b'"+') for field in record[:50])
+        line = re.search(b'(?m)^"?' + b'"?. *"?'.join(fields), block.data)
+        at = line.start() if line else 0
         return (
-            f"{self.source.where(block.offset + at)} or one soon after has {len(record)} fields "
-            f"where the header has {len(self.columns)}: put quotes around its text"
+            f"{self.source.where(block.offset + at)} has {len(record)} fields "
+            f"where the header has {len(self.columns)}: quote values that hold the delimiter"
         )
 
 

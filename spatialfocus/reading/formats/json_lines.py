@@ -156,13 +156,13 @@ def _records(value: Any) -> list[Any]:
     if isinstance(value, dict):
         # A record may have a list called "results" too, but then it has fields of its own.
         plain = {key for key, item in value.items() if not isinstance(item, dict | list)}
-        if not header_score(plain, ReadOptions()):
+        if not header_score(plain - {"count", "total"}, ReadOptions()):
             for key in _ENVELOPES:
                 if isinstance(inner := value.get(key), list) and all(
                     isinstance(item, dict) for item in inner
                 ):
                     return _with_places(inner, value)
-        if isinstance(inner := value.get("data"), dict) and "matching_rules" in value:
+        if isinstance(inner := value.get("data"), dict) and {"id", "text"} <= set(inner):
             return _with_places([inner], value)
     return [value]
 

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import spatialfocus
+from spatialfocus.inspection import inspect
+
+LOG = pd.DataFrame(
+    [("red sox", 42.36, -71.06, f"fan{n}", "2024-03-01 10:00") for n in range(30)]
+    + [("secret", 64.14, -21.9, "loner", f"2024-03-{day:02} 08:30") for day in range(2, 12)]
+    + [("lost", None, None, "nobody", "2024-03-01")] * 50,
+    columns=["query", "lat", "lon", "user", "time"],
+)
+
+
+def facts(frame):
+    return {(section, item): value for section, item, value in frame.itertuples(False)}
+
+
+def test_a_mostly_unusable_log_is_described():
+    found = facts(inspect(LOG))
+    assert found["columns", "position"] == "lat, lon"
+    assert (found["rows", "kept"], found["rows", "users"]) == ("40", "31")
+    assert found["skipped", "missing or unreadable position"] == "50"
+    assert found["time", "last"] == "2024-03-11T08:30:00Z"
+    assert (found["extent", "lat"], found["extent", "lon"]) == ("42°N to 65°N", "72°W to 21°W")
+    assert found["busiest places", "Boston, MA, US"] == found["busiest terms", "sox"] == "30"
+
+
+def test_nothing_of_a_single_user_is_shown():
+    shown = inspect(LOG).to_csv()
+    assert not any(word in shown for word in ("secret", "loner", "fan1", "Reykjav"))
+
+
+def test_stored_counts_are_described(tmp_path):
+    spatialfocus.count(LOG.dropna(), tmp_path / "counts")
+    found = facts(inspect(tmp_path / "counts"))
+    assert (found["time", "days"], found["busiest terms", "red sox"]) == ("11", "30")
+
+
+def test_many_users_are_estimated_and_the_extent_crosses_the_date_line():
+    users = np.arange(200_000)
+    log = pd.DataFrame({"query": "a", "lat": 1, "lon": 179 - 358 * (users % 2), "user": users})
+    found = facts(inspect(log))
+    assert int(found["rows", "users"][6:].replace(",", "")) == pytest.approx(200_000, rel=0.03)
+    assert found["extent", "lon"] == "179°E to 179°W"
