@@ -1,0 +1,65 @@
+"""The commands that make pictures."""
+
+from typing import Any
+
+import click
+from spatialfocus_cli.common import example
+from spatialfocus_cli.counting import (
+    analysis_options,
+    background_option,
+    inputs_argument,
+    keywords,
+    max_q_option,
+    min_count_option,
+    min_distance_option,
+    term_options,
+)
+
+from spatialfocus.maps.files import check_picture_path, write_picture
+
+
+def _check_extent(_context: click.Context, _option: click.Parameter, extent: str | None) -> Any:
+    if extent is not None:
+        from spatialfocus.maps.frame import Frame
+
+        Frame.parse(extent)
+    return extent
+
+
+extent_option = click.option(
+    "--extent",
+    metavar="W,S,E,N",
+    callback=_check_extent,
+    help="What a map shows: a box in degrees, or world, us or europe.  [default: by the data]",
+)
+_centers_option = click.option(
+    "--centers", metavar="K|auto", help="Centers for each term.  [default: 1]"
+)
+
+
+@click.command(
+    "map",
+    epilog=example(
+        'spatialfocus map log.csv --term "red sox" -o red-sox.png',
+        "spatialfocus map log.csv --terms-file teams.txt -o centers.pdf",
+    ),
+)
+@inputs_argument
+@term_options
+@click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf.")
+@extent_option
+@min_count_option(20)
+@_centers_option
+@background_option
+@min_distance_option
+@max_q_option
+@analysis_options
+def map_command(inputs: tuple[str, ...], output: str, extent: str | None, **options: Any) -> None:
+    """Map a term's rate beside its fit. With several terms, or none, map their centers."""
+    from spatialfocus.fitting import fit
+
+    check_picture_path(output)
+    write_picture(fit(list(inputs), **keywords(options)), output, extent=extent)
+
+
+COMMANDS = [map_command]

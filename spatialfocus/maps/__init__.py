@@ -1,0 +1,1 @@
+"""Pictures of results, drawn offline. Only the modules that draw import matplotlib."""

@@ -1,0 +1,80 @@
+"""Writing pictures to files."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spatialfocus.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from spatialfocus.maps.results import Result
+    from spatialfocus.storage import StrPath
+
+STILL = (".png", ".svg", ".pdf")
+ANIMATED = ".gif"
+DOTS_PER_INCH = 200
+# Without the date, the same picture is the same file.
+_METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def is_picture(path: "StrPath | None") -> bool:
+    return Path(path or "").suffix.lower() in (*STILL, ANIMATED)
+
+
+def check_picture_path(path: "StrPath", *, animated: bool = False) -> None:
+    """Refuse a path that no picture can be written to, before the work rather than after it."""
+    if Path(path).suffix.lower() not in STILL + (ANIMATED,) * animated:
+        formats = ".png, .svg, .pdf or .gif" if animated else ".png, .svg or .pdf"
+        raise InputError(f"cannot write {path}: use {formats}")
+    check_folder(path)
+
+
+def check_folder(path: "StrPath") -> None:
+    if not Path(path).resolve().parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
+
+
+def write_picture(result: "Result", path: "StrPath", **options: Any) -> None:
+    """Draw the result of `fit`, `track` or `spheres` to a .png, .svg or .pdf file.
+
+    A track can also be an animated .gif. `options` are those of the result's `plot`.
+    """
+    from spatialfocus.maps.results import Result, TrackResult
+
+    if not (isinstance(result, Result) and set(result.needed) <= set(result)):
+        raise InputError("only a result of fit, track or spheres, with its columns, can be drawn")
+    check_picture_path(path, animated=isinstance(result, TrackResult))
+    if Path(path).suffix.lower() == ANIMATED:
+        from spatialfocus.maps.animation import write_animation
+
+        write_animation(result, path, **options)
+    else:
+        with new_picture(path) as figure:
+            result.drawing().draw(figure, result, **options)
+
+
+@contextlib.contextmanager
+def new_picture(path: "StrPath") -> Iterator["Figure"]:
+    """Yield an empty figure, which needs no display, and save it if the block succeeds."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    from spatialfocus.maps.lettering import quiet_about_glyphs
+    from spatialfocus.storage import atomic_path
+
+    check_picture_path(path)
+    figure, kind = Figure(), Path(path).suffix.lower()[1:]
+    with quiet_about_glyphs(), matplotlib.rc_context({"svg.hashsalt": "spatialfocus"}):
+        yield figure
+        with atomic_path(path) as draft:
+            figure.savefig(
+                draft,
+                format=kind,
+                dpi=DOTS_PER_INCH,
+                bbox_inches="tight",
+                pad_inches=0.15,
+                metadata=_METADATA.get(kind),
+            )

@@ -1,0 +1,191 @@
+"""The map of a fit: one term's rate with its model and decay curve, or many terms' centers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from spatialfocus.counting.matrix import Cells, TermCounts
+from spatialfocus.counting.terms import comparable
+from spatialfocus.errors import InputError
+from spatialfocus.locations.spheres import palette
+from spatialfocus.maps import basemap, rates
+from spatialfocus.maps.centers import draw_centers
+from spatialfocus.maps.frame import Extent, Frame
+from spatialfocus.maps.lettering import (
+    HALO,
+    INK,
+    MARKER_HALO,
+    MUTED,
+    Labels,
+    caption,
+    headline,
+    shortened,
+)
+from spatialfocus.maps.observed import Model, find_terms, frame_for_term, rings
+from spatialfocus.maps.results import FitResult, Origin
+from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.sphere import to_vectors
+
+_BLUE = "#0072b2"
+_CENTER: dict[str, Any] = {"ls": "", "marker": "+", "ms": 8, "mew": 1.4, "color": _BLUE}
+_CIRCLE: dict[str, Any] = {"lw": 1.1, "color": _BLUE}
+_CONTOUR = "#3d4852"
+_DASHES = (0, (4, 2.5))
+
+
+def draw(
+    target: basemap.Target,
+    table: FitResult,
+    *,
+    term: str | None = None,
+    extent: Extent | None = None,
+) -> Axes:
+    rows = _rows_of(table, term)
+    if table._origin is None or rows["term"].nunique() != 1:
+        return draw_centers(target, rows, extent)
+    view, is_table = table._origin.counts.by_cell, table._origin.counts.settings.is_table
+    model, hits = Model.of(rows), find_terms(table._origin, rows.head(1))
+    frame = Frame.parse(extent) if extent else frame_for_term(model, view.cells, hits)
+    ax, panel = basemap.lay_out(target, frame.aspect, panel=len(model) > 0)
+    basemap.draw_base(ax, frame)
+    dots = rates.dots_for(view, frame)
+    steady = steady_rates(
+        frame, dots.cells, dots.gather(hits).dense(0, len(dots)), dots.cells.totals
+    )
+    layer = rates.DotLayer.of(ax, frame, dots)
+    layer.draw(steady, rates.rate_colors(ax, steady[layer.shown], is_table))
+    entries = _draw_model(ax, frame, model, rows.dropna(subset="lat")) + layer.legend(is_table)
+    basemap.add_legend(ax, entries)
+    labels = Labels(ax)
+    labels.avoid(zip(frame.x(model.lon), model.lat, strict=True), 4)
+    if len(model) > 1:
+        for number, at in enumerate(zip(frame.x(model.lon), model.lat, strict=True), 1):
+            labels.add(f"center {number}", *at, [9], size=8.5, color=_BLUE)
+    basemap.name_towns(ax, frame, labels)
+    headline(ax, f"“{shortened(hits.terms[0])}”", _summary(rows))
+    inside = frame.contains(view.cells.lat[hits.cells], view.cells.lon[hits.cells])
+    share = hits.counts[inside].sum() / hits.counts.sum()
+    beyond = f" {1 - share:.0%} of the count lies beyond the frame." if share < 0.99 else ""
+    caption(ax, rates.CAPTION + beyond, basemap.LEGEND_POINTS + 44)
+    if panel is not None:
+        _draw_decay(panel, model, view.cells, hits, is_table)
+    return ax
+
+
+def draw_decay(ax: Axes, table: FitResult, *, term: str | None = None) -> Axes:
+    rows = _rows_of(table, term)
+    if table._origin is None:
+        raise InputError("this result no longer has its counts: call fit again, without `by`")
+    if rows["term"].nunique() != 1 or rows["lat"].isna().all():
+        raise InputError("a decay curve is for one term that has a focus: name it with term=")
+    counts = table._origin.counts
+    hits = find_terms(table._origin, rows.head(1))
+    _draw_decay(ax, Model.of(rows), counts.by_cell.cells, hits, counts.settings.is_table)
+    return ax
+
+
+def _rows_of(table: FitResult, term: str | None) -> pd.DataFrame:
+    if term is None:
+        return table
+    chosen = table["term"] == term
+    origin: Origin | None = table._origin
+    if not chosen.any() and origin is not None:
+        key, *keys = comparable([term, *table["term"]], origin.counts.settings)
+        chosen = np.array(keys) == key
+    if not chosen.any():
+        raise InputError(f"{term!r} is not among the terms of this result")
+    return table[chosen]
+
+
+def _summary(rows: pd.DataFrame) -> str:
+    placed, first = rows.dropna(subset="lat"), rows.iloc[0]
+    count = f"count {first['count']:,.0f}"
+    if placed.empty:
+        return f"No focus beyond what chance would give  ·  {count}"
+    if len(placed) > 1:
+        places = shortened(", ".join(place.split(",")[0] for place in placed["place"]), 70)
+        return f"{len(placed)} centers, near {places}  ·  {count}"
+    first = placed.iloc[0]
+    radius = (
+        f"{first['radius_km']:,.0f}" if first["radius_km"] >= 10 else f"{first['radius_km']:.2g}"
+    )
+    alpha = f"α = {first['alpha']:.2f}"
+    if first.get("alpha_capped"):
+        alpha += " (its cap)"
+    elif "alpha_low" in first:
+        alpha += f" ({first['alpha_low']:.2f} to {first['alpha_high']:.2f})"
+    return f"Center near {first['place']}, ± {radius} km  ·  {alpha}  ·  {count}"
+
+
+def _draw_model(ax: Axes, frame: Frame, model: Model, rows: pd.DataFrame) -> list[tuple[Any, str]]:
+    """The centers, their confidence circles and the contours. Returns the legend's entries."""
+    if not len(model):
+        return []
+    for row in rows.itertuples():
+        basemap.draw_circle(ax, frame, row.lat, row.lon, row.radius_km, zorder=5, **_CIRCLE)
+    ax.plot(frame.x(model.lon), model.lat, zorder=7, path_effects=MARKER_HALO, **_CENTER)
+    entries: list[tuple[Any, str]] = [(Line2D([], [], **_CENTER), "fitted center")]
+    if (rows["radius_km"] > frame.width_km / 200).any():
+        entries.append((rates.dot(8, "none", _BLUE), "95% confidence"))
+    x, y = np.meshgrid(
+        np.linspace(frame.west, frame.east, 400), np.linspace(frame.south, frame.north, 250)
+    )
+    distances = model.distances_km(to_vectors(y, x))
+    fitted = model.rates(distances).max(axis=-1)
+    # Contours close to a center would hide the dots that matter most.
+    apart = fitted[distances.min(axis=-1) > frame.width_km / 22]
+    levels = rates.round_rates(max(apart.min(), 1e-9), max(apart.max(), 1e-9), 4)
+    if levels and apart.max() > 1e-9:
+        lines = ax.contour(
+            x, y, fitted, levels, colors=_CONTOUR, linewidths=0.6, linestyles=[_DASHES], zorder=4
+        )
+        for label in ax.clabel(lines, fmt=rates.percent, fontsize=7, zorder=8):
+            label.set(path_effects=HALO, clip_on=True)
+        entries.append((Line2D([], [], color=_CONTOUR, lw=0.7, ls=_DASHES), "fitted rate"))
+    return entries
+
+
+def _draw_decay(ax: Axes, model: Model, cells: Cells, hits: TermCounts, is_table: bool) -> None:
+    from scipy.special import betaincinv
+
+    basemap.style_chart(ax, "Distance from the center (km)", rates.rate_label(is_table))
+    ax.set(xscale="log", yscale="log")
+    bands, lowest, entries, any_empty = rings(model, cells, hits), [], [], False
+    seen_km = [km for band in bands for km in band.distance_km] or [model.min_distance_km]
+    along = np.geomspace(min(seen_km) / 2, max(*seen_km, 5 * min(seen_km)) * 1.3, 200)
+    lines = model.rates(np.maximum(along, model.min_distance_km)[:, None])
+    for center, (band, color) in enumerate(zip(bands, palette(len(model)), strict=True)):
+        line = ax.plot(along, lines[:, center], color=color, lw=1.4)[0]
+        name = "fitted" if len(model) == 1 else f"center {center + 1}"
+        entries.append((line, f"{name}, α = {model.alpha[center]:.2f}"))
+        seen, rate = band.counts > 0, band.counts / band.totals
+        misses = np.maximum(band.totals - band.counts, 0)
+        low, high = betaincinv(band.counts + 0.5, misses + 0.5, [[0.025], [0.975]])
+        color = INK if len(model) == 1 else color
+        ax.vlines(band.distance_km[seen], low[seen], high[seen], color, lw=0.7)
+        ax.plot(band.distance_km[seen], rate[seen], "o", ms=4, color=color, mec="white", mew=0.5)
+        # An empty band says something only where the model expected to see the term.
+        empty = ~seen & (high < model.rates(band.distance_km[:, None])[:, center])
+        ax.plot(band.distance_km[empty], high[empty], "v", ms=5, mfc="white", mec=color)
+        lowest += [*low[seen], *high[empty]]
+        any_empty |= empty.any()
+    entries = [*entries[:8], (rates.dot(4, INK), "observed, with 95% interval")]
+    if any_empty:
+        none = Line2D([], [], ls="", marker="v", ms=5, mfc="white", mec=INK)
+        entries.append((none, "none observed: upper limit"))
+    if lowest:
+        highest = max(lines.max(), *((b.counts / b.totals).max(initial=0) for b in bands))
+        ax.set_ylim(min(min(lowest) / 2, highest / 8), highest * 2)
+    ax.set_xlim(along[0], along[-1])
+    ax.set_yticks(rates.round_rates(ax.get_ylim()[0], min(ax.get_ylim()[1], 1), 7))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if along[-1] > 300 * along[0] else (1, 3)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda km, _: f"{km:,g}"))
+    ax.yaxis.set_major_formatter(FuncFormatter(rates.percent))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_minor_formatter(NullFormatter())
+    ax.legend(*zip(*entries, strict=True), frameon=False, fontsize=8, loc="lower left")
+    ax.set_title("Rate against distance", loc="left", size=9, color=MUTED, pad=7)

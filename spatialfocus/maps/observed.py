@@ -1,0 +1,155 @@
+"""What was observed of a term, to set beside what was fitted: by distance, and window by window."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.errors import InputError
+from spatialfocus.maps.frame import Frame
+from spatialfocus.maps.results import Origin
+from spatialfocus.sphere import KM_PER_DEGREE, chord_to_km, destination, to_vectors
+
+_RINGS_PER_DECADE = 6
+_REGIONAL_KM = 4000
+_FEWEST_CELLS = 100
+
+
+@dataclass(frozen=True)
+class Model:
+    """A term's fitted centers."""
+
+    lat: np.ndarray
+    lon: np.ndarray
+    alpha: np.ndarray
+    scale: np.ndarray
+    min_distance_km: float
+    background: float = 0.0
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Model":
+        """From a term's rows of `fit`. Those without a position are left out."""
+        placed = rows["lat"].notna().to_numpy()
+        lat, lon, alpha, scale = (rows[c].to_numpy()[placed] for c in ("lat", "lon", "alpha", "C"))
+        background = rows["background"].iloc[0] if "background" in rows else 0.0
+        return cls(lat, lon, alpha, scale, rows["min_distance_km"].iloc[0], background)
+
+    def __len__(self) -> int:
+        return len(self.lat)
+
+    def distances_km(self, vectors: np.ndarray) -> np.ndarray:
+        """From each of the unit vectors to each center, on the last axis, and at least d0."""
+        cosines = vectors @ to_vectors(self.lat, self.lon).T
+        km = chord_to_km(np.sqrt(np.maximum(2 - 2 * cosines, 0)))
+        return np.maximum(km, self.min_distance_km)
+
+    def rates(self, distances_km: np.ndarray) -> np.ndarray:
+        return self.scale * distances_km**-self.alpha + self.background
+
+
+@dataclass(frozen=True)
+class Rings:
+    """A term's counts and all queries' totals in bands of distance from one center.
+
+    A band is placed at the distance where the model gives its mean rate, so that even a wide one
+    lies on the fitted line if the model is right.
+    """
+
+    distance_km: np.ndarray
+    counts: np.ndarray
+    totals: np.ndarray
+
+
+def rings(model: Model, cells: Cells, counts: TermCounts) -> list[Rings]:
+    """For each center, the bands of the cells that it explains best. `counts` has the one term."""
+    distances = model.distances_km(cells.vectors)
+    best = model.rates(distances).argmax(axis=1) if len(model) > 1 else np.zeros(len(cells), int)
+    found = []
+    for center, alpha in enumerate(model.alpha):
+        own, hit = best == center, best[counts.cells] == center
+        relative = distances[:, center] / model.min_distance_km
+        narrow = np.ceil(np.log10(relative) * _RINGS_PER_DECADE).astype(int)
+        by_band = counts.regroup(np.where(hit, narrow[counts.cells], -1))
+        bands = _widen(by_band, narrow)[own]
+        totals = np.bincount(bands, cells.totals[own])
+        falloff = np.bincount(bands, cells.totals[own] * relative[own] ** -alpha)
+        hits = np.bincount(_widen(by_band, by_band.cells), by_band.counts, len(totals))
+        # The last band is empty or has enough users, unless the whole center has too few.
+        shown = (totals > 0) & (by_band.term_users[0] >= MIN_USERS)
+        distance_km = model.min_distance_km * (falloff[shown] / totals[shown]) ** (-1 / alpha)
+        found.append(Rings(distance_km, hits[shown], totals[shown]))
+    return found
+
+
+def _widen(by_band: TermCounts, narrow: np.ndarray) -> np.ndarray:
+    """The wider band that each narrow one joins, for each to have enough users or none at all."""
+    ends, bits, count = [], 0, 0.0
+    for entry, band in enumerate(by_band.cells.tolist()):
+        count += by_band.counts[entry]
+        if by_band.user_bits is not None:
+            bits |= int(by_band.user_bits[entry])
+        if (count if by_band.user_bits is None else bits.bit_count()) >= MIN_USERS:
+            ends.append(band)
+            bits, count = 0, 0.0
+    return np.searchsorted(ends[:-1] if count else ends, narrow)
+
+
+def frame_for_term(model: Model, cells: Cells, counts: TermCounts) -> Frame:
+    """The ground round a term's centers, if that is a small part of the data, or else all of it."""
+    least_km = 4 * cells.cell_size * KM_PER_DEGREE
+    lat, lon = np.append(cells.lat, model.lat), np.append(cells.lon, model.lon)
+    weights = np.append(cells.totals, np.zeros(len(model)))
+    whole = Frame.around(lat, lon, weights, keep=weights == 0, least_km=least_km)
+    if not len(model) or (km := reach_km(model, cells, counts)) > _REGIONAL_KM:
+        return whole
+    lat, lon = destination(model.lat[:, None], model.lon[:, None], np.arange(0, 360, 30), km)
+    near = Frame.around(lat.ravel(), lon.ravel(), keep=True, margin=0)
+    return near if near.width_km < whole.width_km / 2.5 else whole
+
+
+def reach_km(model: Model, cells: Cells, counts: TermCounts) -> float:
+    """A round distance from the centers that holds most of a term, with room to see it fade."""
+    distances = model.distances_km(cells.vectors[counts.cells]).min(axis=1)
+    half = np.quantile(distances, 0.5, weights=counts.counts, method="inverted_cdf")
+    nearest = np.sort(model.distances_km(cells.vectors).min(axis=1))[:_FEWEST_CELLS]
+    return float(f"{max(3.5 * half, nearest[-1], 25 * model.min_distance_km):.2g}")
+
+
+def find_terms(origin: Origin, fits: pd.DataFrame) -> TermCounts:
+    """The counts by cell of each row's term."""
+    view = origin.counts.by_cell
+    # Two terms can read alike, as Japanese is written without spaces; their counts tell them apart.
+    wanted = list(zip(fits["term"], fits["count"].round(3), strict=True))
+    if origin.names is None:
+        blocks: Iterator[TermCounts] = view.vocabulary(fits["count"].min() - 1e-3)
+    else:
+        blocks = iter([view.lookup(origin.names)])
+    pieces, keys = [], []
+    for block in blocks:
+        own = list(zip(block.terms, block.term_totals.round(3), strict=True))
+        rows = np.flatnonzero(pd.MultiIndex.from_tuples(own).isin(wanted))
+        pieces.append(block.take(rows))
+        keys += [own[row] for row in rows]
+    position = {key: number for number, key in enumerate(keys)}
+    if missing := [term for term, count in wanted if (term, count) not in position]:
+        raise InputError(f"{missing[0]!r} is not as it was fitted: draw a result before editing it")
+    return join_terms(pieces).take([position[key] for key in wanted])
+
+
+def join_terms(pieces: list[TermCounts]) -> TermCounts:
+    lengths = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
+    names = ["layers", "cells", "counts"] + ["user_bits"] * (pieces[0].user_bits is not None)
+    return replace(
+        pieces[0],
+        terms=[term for piece in pieces for term in piece.terms],
+        starts=np.cumsum(lengths),
+        **{name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names},
+    )
+
+
+def in_window(counts: TermCounts, start: pd.Timestamp, end: pd.Timestamp) -> TermCounts:
+    """The entries of hourly counts that lie in a row of a track."""
+    seconds = counts.layers * 3600.0
+    return counts.select((seconds >= start.timestamp()) & (seconds < end.timestamp()))

@@ -1,0 +1,108 @@
+"""The map of spheres of influence."""
+
+import math
+import textwrap
+
+import numpy as np
+import pandas as pd
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
+
+from spatialfocus.locations.spheres import cell_shapes
+from spatialfocus.maps import basemap
+from spatialfocus.maps.frame import Extent, Frame
+from spatialfocus.maps.lettering import INK, Labels, headline, shortened
+from spatialfocus.places import outlines
+from spatialfocus.sphere import KM_PER_DEGREE
+
+# In a smaller frame the outlines are too coarse to say what is land.
+_CLIPPED_FROM_KM = 1000
+_RASTERIZED_FROM = 5000
+# A blend of more colors than this is mud.
+_MOST_BLENDED = 7
+
+
+def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None = None) -> Axes:
+    least_km = 6 * table.attrs["cell_size"] * KM_PER_DEGREE
+    frame = (
+        Frame.parse(extent)
+        if extent
+        else Frame.around(table["lat"], table["lon"], table["count"], least_km=least_km)
+    )
+    ax, _ = basemap.lay_out(target, frame.aspect)
+    basemap.draw_base(ax, frame, borders_on_top=True)
+    inside = frame.contains(table["lat"], table["lon"])
+    shown, colors = table[inside], table.attrs["colors"]
+    shapes = cell_shapes(shown)
+    turns = np.round((frame.x(shown["lon"]) - shapely.get_x(shapely.centroid(shapes))) / 360)
+    paths = list(map(basemap.as_path, shapes))
+    for path, turn in zip(paths, turns, strict=True):
+        path.vertices[:, 0] += 360 * turn
+    blended = len(colors) <= _MOST_BLENDED
+    fills = _fills(shown, colors, blended)
+    cells = PathCollection(paths, facecolors=fills, edgecolors=fills, linewidths=0.3, zorder=2)
+    cells.set_rasterized(len(paths) > _RASTERIZED_FROM)
+    ax.add_collection(cells, autolim=False)
+    if frame.width_km > _CLIPPED_FROM_KM:
+        cells.set_clip_path(basemap.land_path(frame, _sole_country(shown)), ax.transData)
+        # What the coast hides, on an island too small for the outlines, still shows as a dot.
+        ax.scatter(frame.x(shown["lon"]), shown["lat"], 3, fills, linewidths=0, zorder=0.5)
+    labels = Labels(ax)
+    _name_territories(labels, frame, shown, 10 if blended else 7)
+    if blended:
+        basemap.name_towns(ax, frame, labels, most=8)
+    won = set(table["term"])
+    entries = [
+        (Patch(facecolor=color), shortened(term, 26) + " (leads nowhere)" * (term not in won))
+        for term, color in colors.items()
+    ]
+    across = ax.bbox.width / ax.figure.dpi / (0.45 + 0.066 * max(len(n) for _, n in entries))
+    basemap.add_legend(ax, entries, left=0, columns=max(math.floor(across), 1))
+    summary = "The leading term's color: " + (
+        "blended in a close contest, paler where counts are low"
+        if blended
+        else "paler in a close contest and where counts are low"
+    )
+    if beyond := np.count_nonzero(~inside):
+        summary += f"  ·  {beyond:,} of {len(table):,} places not in view"
+    headline(ax, "Spheres of influence", summary)
+    return ax
+
+
+def _fills(table: pd.DataFrame, colors: dict[str, str], blended: bool) -> np.ndarray:
+    """Each row's color, faded so that thin or undecided cells do not shout."""
+    if table.empty:
+        return np.empty((0, 4))
+    counts = table["count"].to_numpy()
+    strength = np.sqrt(counts / (counts + np.median(counts))) * counts / (counts + 1)
+    if not blended:
+        strength *= np.minimum(table["share"] / table["share"].quantile(0.8), 1).to_numpy()
+    fills = to_rgba_array((table["color"] if blended else table["term"].map(colors)).tolist())
+    return 1 - (1 - fills) * (0.12 + 0.83 * strength[:, None])
+
+
+def _sole_country(table: pd.DataFrame) -> str | None:
+    """The country that nearly all the rows lie in, if any: its colors should stop at its border."""
+    countries = outlines("countries")
+    found = countries.assign(table["lat"], table["lon"])
+    tally = np.bincount(found[found >= 0], minlength=1)
+    return countries.names[tally.argmax()] if tally.max() > 0.995 * tally.sum() else None
+
+
+def _name_territories(labels: Labels, frame: Frame, table: pd.DataFrame, size: float) -> None:
+    """Names on the map itself, so that no reader has to tell the colors apart."""
+    for term in table["term"].value_counts().index:
+        won = table[table["term"] == term]
+        # The place with the most of its strong fellows close by lies well inside the territory.
+        sample = won.nlargest(1000, "count")
+        points = np.column_stack([frame.x(sample["lon"]) * frame.squeeze, sample["lat"]])
+        gaps = np.linalg.norm(points[:, None] - points, axis=-1) / (frame.height / 15)
+        best = sample.iloc[
+            (np.exp(-(gaps**2)) @ (sample["count"] ** 0.6 * sample["share"])).argmax()
+        ]
+        name = textwrap.fill(shortened(term, 26), 13, break_long_words=False)
+        style = {"size": size, "color": INK, "multialignment": "center", "linespacing": 1}
+        labels.add(name, float(frame.x(best["lon"])), best["lat"], [0, 12, 22, 34], **style)
