@@ -3,7 +3,7 @@
 from typing import Any
 
 import click
-from spatialfocus_cli.common import example
+from spatialfocus_cli.common import example, options
 from spatialfocus_cli.counting import (
     analysis_options,
     background_option,
@@ -15,7 +15,7 @@ from spatialfocus_cli.counting import (
     term_options,
 )
 
-from spatialfocus.maps.files import check_picture_path, write_picture
+from spatialfocus.maps.files import check_picture_path, is_picture, write_picture
 
 
 def _check_extent(_context: click.Context, _option: click.Parameter, extent: str | None) -> Any:
@@ -32,6 +32,36 @@ extent_option = click.option(
     callback=_check_extent,
     help="What a map shows: a box in degrees, or world, us or europe.  [default: by the data]",
 )
+
+
+def drawable_output(*, animated: bool) -> Any:
+    """-o and --extent, for a command whose result can be a table or a map."""
+
+    def check(_context: click.Context, _option: click.Parameter, path: str | None) -> Any:
+        if path is not None and is_picture(path):
+            check_picture_path(path, animated=animated)
+        elif path is not None:
+            from spatialfocus.output import check_output_path
+
+            check_output_path(path)
+        return path
+
+    maps = ".png, .svg, .pdf" + ", or an animated .gif" * animated
+    help = f"Write a table (.csv, .json, .jsonl, .parquet, .geojson) or a map ({maps})."
+    return options(
+        click.option("-o", "--output", metavar="FILE", callback=check, help=help), extent_option
+    )
+
+
+def write_result(table: Any, output: str | None, extent: str | None) -> None:
+    from spatialfocus.output import write_table
+
+    if output is not None and is_picture(output):
+        write_picture(table, output, extent=extent)
+    else:
+        write_table(table, output)
+
+
 _centers_option = click.option(
     "--centers", metavar="K|auto", help="Centers for each term.  [default: 1]"
 )
@@ -54,12 +84,12 @@ _centers_option = click.option(
 @min_distance_option
 @max_q_option
 @analysis_options
-def map_command(inputs: tuple[str, ...], output: str, extent: str | None, **options: Any) -> None:
+def map_command(inputs: tuple[str, ...], output: str, extent: str | None, **settings: Any) -> None:
     """Map a term's rate beside its fit. With several terms, or none, map their centers."""
     from spatialfocus.fitting import fit
 
     check_picture_path(output)
-    write_picture(fit(list(inputs), **keywords(options)), output, extent=extent)
+    write_picture(fit(list(inputs), **keywords(settings)), output, extent=extent)
 
 
 COMMANDS = [map_command]

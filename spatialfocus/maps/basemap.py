@@ -25,8 +25,9 @@ from spatialfocus.maps.lettering import HALO, INK, MUTED, Labels, verbatim
 from spatialfocus.places import cities, outlines
 from spatialfocus.sphere import destination, wrap_longitude
 
-# Axes to draw the map alone on, or an empty figure to fill with the map and its side panel.
-Target = Axes | Figure
+# Axes to draw the map alone on, an empty figure to fill with the map and its side panel, or None
+# for a new figure of pyplot's.
+Target = Axes | Figure | None
 
 SEA, LAND, BORDER = "#e6edf3", "#fcfcfa", "#8d98a3"
 LEGEND_POINTS = 26  # below the map
@@ -39,16 +40,24 @@ def lay_out(target: Target, aspect: float, *, panel: bool = False) -> tuple[Axes
     """The axes for a map of this shape and, in a figure of our own, for a panel beside it."""
     if isinstance(target, Axes):
         return target, None
+    figure = target or pyplot_figure()
     width = min(_MAP_INCHES[0] * (1 if panel else 1.3), _MAP_INCHES[1] * aspect)
     height, left, bottom, gap = width / aspect, 0.7, 1.25, 0.95
     size = np.array([left + width + panel * (gap + _PANEL_INCHES) + 0.3, bottom + height + 0.7])
-    target.set_layout_engine("none")
-    target.set_size_inches(*size)
+    figure.set_layout_engine("none")
+    figure.set_size_inches(*size)
 
     def add(x: float, inches: float) -> Axes:
-        return target.add_axes(tuple(np.array([x, bottom, inches, height]) / np.tile(size, 2)))
+        return figure.add_axes(tuple(np.array([x, bottom, inches, height]) / np.tile(size, 2)))
 
     return add(left, width), add(left + width + gap, _PANEL_INCHES) if panel else None
+
+
+def pyplot_figure() -> Figure:
+    """A figure that a notebook or `pyplot.show` will display."""
+    from matplotlib import pyplot
+
+    return pyplot.figure()
 
 
 def style_chart(ax: Axes, x_label: str, y_label: str) -> None:

@@ -20,8 +20,8 @@ DOTS_PER_INCH = 200
 _METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def is_picture(path: "StrPath | None") -> bool:
-    return Path(path or "").suffix.lower() in (*STILL, ANIMATED)
+def is_picture(path: "StrPath") -> bool:
+    return Path(path).suffix.lower() in (*STILL, ANIMATED)
 
 
 def check_picture_path(path: "StrPath", *, animated: bool = False) -> None:

@@ -76,13 +76,13 @@ def draw(
     return ax
 
 
-def draw_decay(ax: Axes, table: FitResult, *, term: str | None = None) -> Axes:
+def draw_decay(ax: Axes | None, table: FitResult, *, term: str | None = None) -> Axes:
     rows = _rows_of(table, term)
     if table._origin is None:
         raise InputError("this result no longer has its counts: call fit again, without `by`")
     if rows["term"].nunique() != 1 or rows["lat"].isna().all():
         raise InputError("a decay curve is for one term that has a focus: name it with term=")
-    counts = table._origin.counts
+    counts, ax = table._origin.counts, ax or basemap.pyplot_figure().add_subplot()
     hits = find_terms(table._origin, rows.head(1))
     _draw_decay(ax, Model.of(rows), counts.by_cell.cells, hits, counts.settings.is_table)
     return ax

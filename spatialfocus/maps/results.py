@@ -34,20 +34,14 @@ class MapAccessor(PlotAccessor):
         table = self._parent
         if arguments or options.keys() & {"x", "y", "kind"} or not set(table.needed) <= set(table):
             return super().__call__(*arguments, **options)
-        return table.drawing().draw(options.pop("ax", None) or _new_figure(), table, **options)
+        return table.drawing().draw(options.pop("ax", None), table, **options)
 
 
 class FitAccessor(MapAccessor):
     def decay(self, ax: "Axes | None" = None, *, term: str | None = None) -> "Axes":
         """A term's observed rate against distance on log-log axes, with the fitted line."""
         table = self._parent
-        return table.drawing().draw_decay(ax or _new_figure().add_subplot(), table, term=term)
-
-
-def _new_figure() -> Any:
-    from matplotlib import pyplot
-
-    return pyplot.figure()
+        return table.drawing().draw_decay(ax, table, term=term)
 
 
 class Result(pd.DataFrame):
