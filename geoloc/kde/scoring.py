@@ -211,7 +211,11 @@ class _Batch:
         def mass(some: slice) -> np.ndarray:
             factors = smoothing.factors(tile, self.positions.take(near[some]))
             by_row, by_column = (factor.astype(self.dtype) for factor in factors)
-            return counts[some].T @ (by_row.take(row, axis=1) * by_column.take(column, axis=1))
+            if len(row) == wanted.size:
+                patches = np.einsum("py,px->pyx", by_row, by_column).reshape(-1, wanted.size)
+            else:
+                patches = by_row.take(row, axis=1) * by_column.take(column, axis=1)
+            return counts[some].T @ patches
 
         first, *others = slices(max(len(near), 1), _LARGE_ARRAY // max(len(row), len(wanted)) + 1)
         gains = mass(first)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from spatialfocus.errors import InputError
 from spatialfocus.grid import Grid
@@ -18,7 +19,7 @@ MOST_COLUMNS = 7200
 _SMALLEST_DENSITY = 0.001
 # For a kernel so wide that it is under that density everywhere: the default kernel's reach.
 _WIDE_REACH_SIGMAS = 2.4
-_LARGE_ARRAY = 1 << 20
+_CHUNK_VALUES = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,9 @@ class Smoothing:
         """Position `p` adds `by_row[p, y] * by_column[p, x]` to cell `y, x` of the tile."""
         size, start = self.grid.cell_size, self.window.start
         north = np.arange(tile.rows.start, tile.rows.stop) - positions.row[:, None]
-        east = np.arange(tile.columns.start, tile.columns.stop) - positions.column[:, None]
-        east = (east - start) % self.columns + start
+        to_tile = (tile.columns.start - positions.column - start) % self.columns + start
+        east = np.arange(len(tile.columns)) + to_tile[:, None]
+        np.subtract(east, self.columns, out=east, where=east >= start + self.columns)
         return (
             self._density(north, (positions.row + 0.5) * size - 90 - positions.lat),
             self._density(east, (positions.column + 0.5) * size - 180 - positions.lon),
@@ -141,18 +143,29 @@ class Smoothing:
 
         def fill(tile: Tile) -> None:
             near = self.reaching(tile, positions)
-            for some in slices(len(near), _LARGE_ARRAY // side):
+            total = np.zeros((len(weights), len(tile.rows), len(tile.columns)))
+            for some in slices(len(near), _CHUNK_VALUES // side):
                 by_row, by_column = self.factors(tile, positions.take(near[some]))
-                mass[:, *tile.index] += (by_row.T * weights[:, None, near[some]]) @ by_column
+                for grid, weight in zip(total, weights[:, near[some], None], strict=True):
+                    grid += (by_row * weight).T @ by_column
+            mass[:, *tile.index] = total
 
         places = np.ndindex(*(math.ceil(length / side) for length in self.shape))
-        list(thread_map(fill, (self.tile(side, *place) for place in places)))
+        with threadpool_limits(1):  # BLAS's own threads make these small products ten times slower
+            list(thread_map(fill, (self.tile(side, *place) for place in places)))
         return mass
 
     def _density(self, steps: np.ndarray, to_own_middle: np.ndarray) -> np.ndarray:
         """The one-dimensional kernel at the middle of the cells that lie `steps` away."""
-        inside = (steps >= self.window.start) & (steps < self.window.stop)
+        # Clipped first, as the exponential is very slow where it underflows.
+        within = steps.clip(self.window[0], self.window[-1])
         if self.sigma is None:
-            return inside.astype(float)
-        sigmas = (steps * self.grid.cell_size + to_own_middle[:, None]) / self.sigma
-        return inside * np.exp(-0.5 * sigmas**2) / (self.sigma * math.sqrt(2 * math.pi))
+            return (within == steps).astype(float)
+        density = within * self.grid.cell_size
+        density += to_own_middle[:, None]
+        density *= density
+        density *= -0.5 / self.sigma**2
+        density -= math.log(self.sigma * math.sqrt(2 * math.pi))
+        np.exp(density, out=density)
+        density *= within == steps
+        return density
