@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def inspect(source: Any, **reading: Any) -> pd.DataFrame:
         counts = load_counts(source, **reading)
         facts = list(_stored(counts))
     else:
-        rows = open_rows(source, ReadOptions(**reading | {"max_skipped": 1}))
+        rows = open_rows(source, replace(ReadOptions(**reading), max_skipped=1))
         facts, tally = list(_understanding(rows)), _Tally()
         rows.on_batch = tally.add
         counts = load_counts(rows, unit="word")
@@ -75,7 +76,7 @@ def _rows(rows: Rows) -> Facts:
         report.AMBIGUOUS_PLACE,
         report.ASSUMED_PLACE,
     ):
-        if names := rows.report.examples(cause):
+        if names := rows.report.examples(cause, MIN_USERS):
             yield "examples", cause, names
 
 

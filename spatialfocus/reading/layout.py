@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
@@ -49,7 +49,8 @@ class Layout:
     where: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def find(cls, columns: Columns, purpose: Purpose, keep: Sequence[str]) -> "Layout":
+    def find(cls, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> "Layout":
+        """`keep` has the further columns to carry along, and whether each is required."""
         layout, options = cls(), columns.options
         if purpose != Purpose.TOTALS:
             layout._find_text(columns, purpose)
@@ -87,7 +88,8 @@ class Layout:
             )
         else:
             usual = "query" if purpose == Purpose.QUERIES else "text"
-            raise columns.missing(f"{usual} column", "name it with --text-column")
+            plain = ", or pass --format text" if purpose == Purpose.DOCUMENTS else ""
+            raise columns.missing(f"{usual} column", f"name it with --text-column{plain}")
 
     def _find_time(self, columns: Columns) -> None:
         if not (name := columns.find("time")):
@@ -167,15 +169,14 @@ class Layout:
                 columns.file.delimiter,
             )
 
-    def _find_others(self, columns: Columns, purpose: Purpose, keep: Sequence[str]) -> None:
-        optional = purpose == Purpose.TOTALS
-        for name in keep:
+    def _find_others(self, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> None:
+        for name, required in keep.items():
             if name == ALL_COLUMNS:
                 self.keep |= {column: column for column in columns.file.columns if column}
-            elif columns.named(name) or not optional:
+            elif required or columns.named(name):
                 self.keep[name] = columns.require(name, "its spelling")
         for name, values in columns.options.conditions().items():
-            if columns.named(name) or not optional:
+            if columns.named(name) or purpose != Purpose.TOTALS:
                 self.where[columns.require(name, "--where")] = values
 
     def roles(self) -> dict[str, list[str]]:

@@ -60,11 +60,12 @@ class Report:
         self.names.update(other.names)
         self.first_malformed = self.first_malformed or other.first_malformed
 
-    def examples(self, cause: str) -> str:
+    def examples(self, cause: str, min_rows: int = 1) -> str:
         """The first malformed line, or the commonest place names behind a cause."""
         if cause == MALFORMED:
             return self.first_malformed
-        rows = [(name, n) for (why, name), n in self.names.most_common() if why == cause]
+        named = self.names.most_common()
+        rows = [(name, n) for (why, name), n in named if why == cause and n >= min_rows]
         shown = [f"{name}: {n:,}" for name, n in rows[:_NAMES_SHOWN]]
         more = [f"{len(rows) - len(shown):,} more names"] if len(rows) > len(shown) else []
         return "; ".join(shown + more)
@@ -78,10 +79,8 @@ class Report:
         if not self.kept and not self.skipped:
             raise InputError(f"{name} has no rows")
         if not self.kept:
-            commonest = self.skipped.most_common(1)[0][0]
-            raise InputError(
-                f"no row of {name} is left: {self._listing(self.skipped)}{_ADVICE.get(commonest, '')}"
-            )
+            advice = _ADVICE.get(self.skipped.most_common(1)[0][0], "")
+            raise InputError(f"no row of {name} is left: {self._listing(self.skipped)}{advice}")
         if unusable > max_skipped * judged:
             advice = _ADVICE.get(max(faults, key=self.skipped.__getitem__), "")
             raise InputError(

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,19 +37,25 @@ def open_rows(
     """
     if isinstance(inputs, Rows):
         return inputs
-    return Rows(inputs, options or ReadOptions(), Purpose.QUERIES, keep)
+    return Rows(inputs, options or ReadOptions(), Purpose.QUERIES, dict.fromkeys(keep, True))
 
 
 def open_documents(
-    inputs: Inputs, options: ReadOptions | None = None, *, located: bool, keep: Sequence[str] = ()
+    inputs: Inputs,
+    options: ReadOptions | None = None,
+    *,
+    located: bool,
+    keep: Sequence[str] = (),
+    keep_if_present: Sequence[str] = (),
 ) -> "Rows":
     """Open texts for a geolocator. Times are read only for `since` and `until`.
 
     Unless `located`, no position is needed, plain text has a document on each line, and every row
-    comes through, empty or not.
+    comes through, empty or not. A file may lack the columns of `keep_if_present`.
     """
     purpose = Purpose.EXAMPLES if located else Purpose.DOCUMENTS
-    return Rows(inputs, options or ReadOptions(), purpose, keep)
+    kept = dict.fromkeys(keep_if_present, False) | dict.fromkeys(keep, True)
+    return Rows(inputs, options or ReadOptions(), purpose, kept)
 
 
 @dataclass(frozen=True)
@@ -70,9 +76,9 @@ class Rows:
     """
 
     def __init__(
-        self, inputs: Inputs, options: ReadOptions, purpose: Purpose, keep: Sequence[str]
+        self, inputs: Inputs, options: ReadOptions, purpose: Purpose, keep: Mapping[str, bool]
     ) -> None:
-        self.options, self._purpose, self._keep = options, purpose, list(keep)
+        self.options, self._purpose, self._keep = options, purpose, dict(keep)
         self._sources = list(enumerate(expand(inputs, options.encoding)))
         first, *others = (source for _, source in self._sources)
         self.name = first.name if isinstance(first, Source) else "the DataFrame"
@@ -199,7 +205,9 @@ class Rows:
             yield from tables.with_summed_totals(table, self.name)
             return
         options = dataclasses.replace(self.options, totals=None, format=None, sheet=None)
-        totals = Rows(self.options.totals, options, Purpose.TOTALS, self._keep)
+        totals = Rows(
+            self.options.totals, options, Purpose.TOTALS, dict.fromkeys(self._keep, False)
+        )
         listed = pa.Table.from_batches(list(totals.batches()))
         yield from tables.with_listed_totals(table, listed, self.name)
 

@@ -28,7 +28,7 @@ REFUSALS = {
     "--geoip": "query,ip,country\na,11.1.0.1,US",
     "2 coordinates out of range": "query,lat,lon\na,1,200\nb,4500000,3",
     "2 of 3 rows .* unusable: 2 missing or unreadable position": "query,lat,lon\na,1,2\nb,,\nc,x,y",
-    "swapped.*out of range.*--lat-column lon --lon-column lat": "query,lon,lat\na,34,-118\nb,41,-96",
+    "swapped.*range.*--lat-column lon --lon-column lat": "query,lon,lat\na,34,-118\nb,41,-96",
     "swapped.*Antarctica": "query,lon,lat\na,42,-71\nb,40,-74",
     "--point-order": 'query,coordinates\na,"2.3,48.8"',
     "line 2 .* 5 fields where the header has 3": "query,lat,lon\na,1,5,2,5",

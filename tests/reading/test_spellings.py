@@ -3,8 +3,10 @@
 import csv
 import gzip
 import io
+import re
 import sys
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 
 from spatialfocus.errors import InputError
 from spatialfocus.reading import open_documents, open_rows
+from spatialfocus.reading.formats import quotes
 from tests.reading.samples import LOG, as_csv, assert_is_the_log, read, table_of
 
 HEADER, RECORDS = list(LOG), LOG.astype(str).values.tolist()
@@ -152,3 +155,21 @@ def test_documents_in_a_table_keep_their_empty_rows(name, content, save):
 def test_a_malformed_document_is_an_error_rather_than_a_gap(save):
     with pytest.raises(InputError, match=r"line 3 .* 3 fields"):
         table_of(open_documents(save("id,text\n1,a\n2,b,c\n"), located=False))
+
+
+def test_a_column_can_be_kept_where_it_is_present():
+    found = table_of(open_documents(LOG, located=False, keep_if_present=["user", "region"]))
+    assert list(found) == ["text", "keep:user"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from(['"', '""', '"a"', '",', ',"', ",", "ab", "\n", "\r\n"]), max_size=20)
+)
+def test_the_quick_check_of_quotes_equals_a_regular_expression(parts):
+    text = "".join(parts) + "\n"
+    text += "\n" * (-len(text) % 8)
+    field = r'(?:"(?:[^"\n]|"")*"|[^",\n]*)'
+    expected = re.fullmatch(rf"(?:{field}(?:,{field})*\r?\n)*", text) is not None
+    words = np.frombuffer(text.encode(), "<u8")
+    assert quotes._lines_are_standard(words, np.uint64(ord(","))) == expected

@@ -32,7 +32,8 @@ class AccessLog(TextFormat):
             raise InputError(f"{self.name} is not in the common or combined log format")
         self.columns = [name for name in _FIELDS if first[name] is not None]
         self.shift = first["host"] is not None
-        self.width = len(next(split_records(first.string, " ")))
+        needed = _FIELDS[self.columns[-1]] + self.shift + 1
+        self.width = max(needed, len(next(split_records(first.string, " "))))
 
     def parse(self, block: Block, names: Sequence[str]) -> Raw:
         data = _percent_escapes(block.data)

@@ -75,6 +75,8 @@ class Frame(Format):
 
 
 def _to_arrow(values: Any) -> pa.Array:
+    if str(values.dtype).startswith("period"):
+        values = values.dt.to_timestamp()
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError):

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from spatialfocus.errors import InputError
-from spatialfocus.reading.columns import column_key, header_score
+from spatialfocus.reading.columns import USUAL_NAMES, column_key, header_score
+from spatialfocus.reading.formats import quotes
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat
 from spatialfocus.reading.limits import MAX_LINE_BYTES
@@ -111,22 +112,25 @@ class Delimited(TextFormat):
             self.description += f", with its header on line {header.line}"
 
     def blocks(self) -> Iterator[Block]:
-        return self.source.blocks(self._last_record_end, self.header.end)
+        """Blocks of standard CSV. Files without quotes never wait for the compiled scanner."""
+        width, standard = len(self.columns), False
 
-    def _last_record_end(self, data: bytes) -> int:
-        if b'"' not in data:
-            return data.rfind(b"\n") + 1
-        from spatialfocus.reading.formats.quotes import last_record_end
+        def cut(data: bytes) -> int:
+            nonlocal standard
+            if b'"' not in data:
+                return data.rfind(b"\n") + 1
+            end, all_standard = quotes.last_record_end(data, self.delimiter, width)
+            standard = all_standard and end > 0
+            return end
 
-        return last_record_end(data, self.delimiter, len(self.columns))
+        for block in self.source.blocks(cut, self.header.end):
+            if not standard and b'"' in block.data:
+                block = Block(quotes.repair_quotes(block.data, self.delimiter, width), block.offset)
+            standard = False
+            yield block
 
     def parse(self, block: Block, names: Sequence[str]) -> Raw:
-        data, width = block.data, len(self.columns)
-        wanted = [self.columns.index(name) for name in names]
-        if b'"' in data:
-            from spatialfocus.reading.formats.quotes import repair_quotes
-
-            data = repair_quotes(data, self.delimiter, width)
+        data, wanted = block.data, [self.columns.index(name) for name in names]
         if self.padded:
             table, rejected = self._fitted(split_records(data.decode(), self.delimiter), wanted)
         else:
@@ -199,4 +203,5 @@ def has_header(head: bytes, options: ReadOptions) -> bool:
     text = head[header.end : 1 << 16].decode(errors="replace")
     widths = [len(record) for record in split_records(text, header.delimiter) if record][:20]
     regular = widths.count(len(header.cells)) > 0.9 * len(widths)
-    return header.score > 0 and len(header.cells) > 1 and regular
+    names_text = any(column_key(cell) in USUAL_NAMES["text"] for cell in header.cells)
+    return regular and len(header.cells) > 1 and (names_text or header.score > 1)

@@ -22,6 +22,7 @@ from spatialfocus.reading.sql import evaluate
 
 # Where APIs put their records: Algolia, Twitter v2 and v1, GeoJSON, and common others.
 _ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "rows", "items")
+_FIELD_ROWS = 500  # fields are looked for in this many first rows, and as many of the first block
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 # Few tweets have these, so the first thousands may show none.
 _TWEET_FIELDS = {
@@ -43,7 +44,8 @@ class JsonLines(TextFormat):
         self.description = "JSON Lines" if self.line_by_line else "JSON"
         self.paths: dict[str, tuple[str, ...]] = {}
         data = self.first_block.data if self.first_block else b""
-        for line in data.split(b"\n", SAMPLE_ROWS)[:SAMPLE_ROWS]:
+        lines = data.split(b"\n")
+        for line in lines[:_FIELD_ROWS] + lines[_FIELD_ROWS :: len(lines) // _FIELD_ROWS + 1]:
             if isinstance(record := _loads(line), dict):
                 self._add_paths(record, ())
         for marker, fields in _TWEET_FIELDS.items():

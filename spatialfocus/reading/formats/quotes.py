@@ -2,16 +2,23 @@
 
 import numpy as np
 
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import inline_kernel, kernel
 
 _QUOTE, _BACKSLASH, _NEWLINE, _RETURN, _TAB = b'"\\\n\r\t'
 _STRAY, _UNFINISHED = -1, -2
 _LONGEST_QUOTED = 8 << 20
+_ONES, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
+_SEVEN, _ONE_BYTE, _SEVEN_BYTES = np.uint64(7), np.uint64(8), np.uint64(56)
 
 
-def last_record_end(data: bytes, delimiter: str, width: int) -> int:
-    """Where the last whole record ends, in data that starts with a record and may go on."""
-    return _scan(np.frombuffer(data, np.uint8), ord(delimiter), width, False)[0]
+def last_record_end(data: bytes, delimiter: str, width: int) -> tuple[int, bool]:
+    """Where the last whole record ends in data that may go on, and whether all is standard CSV."""
+    words = np.frombuffer(data, "<u8", len(data) // 8)
+    end = data.rfind(b"\n", 0, 8 * len(words)) + 1
+    if end and _lines_are_standard(words, np.uint64(ord(delimiter))):
+        return end, True
+    end, odd = _scan(np.frombuffer(data, np.uint8), ord(delimiter), width, False)
+    return end, not len(odd)
 
 
 def repair_quotes(data: bytes, delimiter: str, width: int) -> bytes:
@@ -29,6 +36,33 @@ def repair_quotes(data: bytes, delimiter: str, width: int) -> bytes:
         parts += [data[done:start], b'"', field.replace(b'"', b'""'), b'"']
         done = end
     return b"".join([*parts, data[done:]]) if parts else data
+
+
+@inline_kernel
+def _equal_bytes(word: np.uint64, byte: int | np.uint64) -> np.uint64:
+    """1 in each of the word's bytes that equals `byte`, and 0 in the others."""
+    difference = word ^ (np.uint64(byte) * _ONES)
+    return (~(((difference & _LOW_BITS) + _LOW_BITS) | difference) >> _SEVEN) & _ONES
+
+
+@kernel
+def _lines_are_standard(words: np.ndarray, delimiter: np.uint64) -> bool:
+    """Whether every quote opens, closes or escapes as it should, and none spans lines.
+
+    That is the usual case, and eight bytes at a time without branches is far quicker than `_scan`.
+    """
+    faults = inside = closed = np.uint64(0)
+    could_open = np.uint64(1)
+    for word in words:
+        quotes, newlines = _equal_bytes(word, _QUOTE), _equal_bytes(word, _NEWLINE)
+        edges = quotes | newlines | _equal_bytes(word, delimiter)
+        inside = ((quotes + (inside >> _SEVEN_BYTES)) * _ONES) & _ONES  # running parity
+        closing = quotes & ~inside
+        faults |= quotes & inside & ~(edges << _ONE_BYTE | could_open)
+        faults |= (closing << _ONE_BYTE | closed) & ~(edges | _equal_bytes(word, _RETURN))
+        faults |= newlines & inside
+        could_open, closed = edges >> _SEVEN_BYTES, closing >> _SEVEN_BYTES
+    return faults == 0
 
 
 @kernel

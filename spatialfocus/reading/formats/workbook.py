@@ -35,7 +35,9 @@ class Workbook(Format):
                         f"{self.name} has no sheet {options.sheet}: it has {listing(names)}"
                     )
                 sheets = [
-                    workbook.get_sheet_by_name(n) for n in names if options.sheet in (None, n)
+                    workbook.get_sheet_by_name(name, load_merged_cells=False)
+                    for name in names
+                    if options.sheet in (None, name)
                 ]
         except (CalamineError, zipfile.BadZipFile, OSError) as error:
             raise InputError(
