@@ -65,7 +65,7 @@ def _setting(flag: str, kind: Any, help: str) -> Any:
 
 
 _method_options = options(
-    _setting("--epochs", int, "Passes over the texts.  [default: linear 1 to 4; transformer 3]"),
+    _setting("--epochs", int, "Passes over the texts.  [default: linear 1 to 3; transformer 3]"),
     _setting("--width", int, "linear: the hidden layer's size.  [default: 128]"),
     _setting("--max-features", int, "linear: how many features get a vector.  [default: 300000]"),
     _setting("--encoder", str, "transformer: the model.  [default: FacebookAI/xlm-roberta-base]"),

@@ -82,9 +82,10 @@ class Geolocator(abc.ABC):
         examples = Examples(texts, lat, lon, region)
         share = min(self.held_out_share, self.most_held_out / len(texts))
         learned, held_out = examples.hold_out(share, self.seed)
-        self._fit(learned, held_out)
-        self._calibrate(held_out)
-        self._absorb(examples, held_out)
+        with serial_blas():
+            self._fit(learned, held_out)
+            self._calibrate(held_out)
+            self._absorb(examples, held_out)
         return self
 
     @property
@@ -139,9 +140,11 @@ class Geolocator(abc.ABC):
     ) -> Iterator[Result]:
         """Call `function(rows, posterior)` on threads for each slice of the texts, in order."""
         if not len(texts):
-            return iter([function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))])
+            yield function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))
+            return
         blocks = text_blocks(texts, int(np.clip(_BLOCK_VALUES // len(self.sites_), 1, 4096)))
-        return thread_map(lambda rows: function(rows, self._posterior(texts[rows])), blocks)
+        with serial_blas():
+            yield from thread_map(lambda rows: function(rows, self._posterior(texts[rows])), blocks)
 
     def words(self, texts: pa.Array) -> Tokens:
         """The parts of texts that an explanation speaks of."""
@@ -262,6 +265,13 @@ class Geolocator(abc.ABC):
         plain = {name: np.asarray(value).tolist() for name, value in self.get_params().items()}
         settings = {"settings": plain, "region_column": self.region_column_}
         return Container(self.kind(), self.format_version, settings, arrays)
+
+
+def serial_blas() -> Any:
+    """A context without BLAS's own threads, which would fight ours and change the rounding."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def as_texts(texts: Texts) -> pa.Array:

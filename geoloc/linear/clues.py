@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.linear.features import IN_HANDLE, PAIR, SHORT_RUN, WORD, Features, kind_of
+from geoloc.linear.features import IN_HANDLE, Features, kind_of
 from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, Memory
-from spatialfocus.parallel import inline_kernel, kernel
+from spatialfocus.parallel import kernel
 
 # Clues are weighed by channel: the feature's source (its kind, or a run inside a handle, which
 # takes the short runs' number) and its band (how many texts had it).
@@ -20,7 +20,9 @@ _NEARBY = _AGREEMENT + 3 * _FAMILIES
 _ANYWHERE = _NEARBY + _FAMILIES
 EVIDENCE = _ANYWHERE + _FAMILIES + 3  # the judge fills the last three
 # How far a rare feature of each family lifts a zone towards the shortlist.
-_URGENCY = (0.3, 0.2, 1.0, 20.0)
+_URGENCY = np.array([0.3, 0.2, 1.0, 20.0], np.float32)
+_FAMILY = np.repeat([0, 1, 1, 1, 2, 2, 3], BANDS).astype(np.uint8)
+_AGREEMENT_COLUMN = _AGREEMENT + 3 * _FAMILY + np.tile([0, 0, 0, 0, 1, 1, 2, 2], 7).astype(np.uint8)
 
 _CLUE = np.dtype(
     [
@@ -44,12 +46,12 @@ class Clues:
     def recall(
         cls, memory: Memory, features: Features, common: np.ndarray, site_zone: np.ndarray
     ) -> "Clues":
-        """`common` has each feature's number among the common ones, or -1."""
-        first, counts = memory.rare.find(features.keys[common < 0])
-        found = np.empty(ZONES_KEPT * len(common) + counts.sum(), _CLUE)
+        """`common` has each feature's row of the memory's summaries."""
+        first, counts = memory.rare.find_all(features.keys[common == len(memory.summaries) - 1])
+        found = np.empty(ZONES_KEPT * len(common) + int(counts.sum()), _CLUE)
         offsets = np.zeros_like(features.offsets)
-        summaries = memory.summaries.take(common[common >= 0], axis=0)
-        lookups = common, summaries, first, counts, memory.rare_sites
+        summaries = memory.summaries.take(common, axis=0)
+        lookups = summaries, first, counts, memory.rare_sites
         _recall(features.keys, features.offsets, *lookups, site_zone, found, offsets)
         return cls(found[: offsets[-1]], offsets)
 
@@ -63,17 +65,10 @@ class Clues:
         return shortlist, evidence
 
 
-@inline_kernel
-def _family(channel: int) -> int:
-    source = channel // BANDS
-    return np.int64(source > SHORT_RUN) + np.int64(source >= WORD) + np.int64(source > PAIR)
-
-
 @kernel
 def _recall(
     keys: np.ndarray,
     key_offsets: np.ndarray,
-    common: np.ndarray,
     summaries: np.ndarray,
     first: np.ndarray,
     counts: np.ndarray,
@@ -82,23 +77,24 @@ def _recall(
     found: np.ndarray,
     offsets: np.ndarray,
 ) -> None:
-    end = commons = rares = 0
+    end = rares = 0
     for text in range(len(offsets) - 1):
         for feature in range(key_offsets[text], key_offsets[text + 1]):
             source = 0 if np.int64(keys[feature]) & IN_HANDLE else kind_of(keys[feature])
-            if common[feature] >= 0:
-                texts = summaries[commons, 0]
+            texts = summaries[feature, 0]
+            if texts:
                 band = _RARE_BANDS + np.int64(texts > 20) + (texts > 64) + (texts > 400)
                 for place in range(1, 1 + ZONES_KEPT):
-                    mark, clue = summaries[commons, place], found[end]
+                    mark, clue = summaries[feature, place], found[end]
+                    if not mark:
+                        break
                     clue.site, clue.channel = mark >> 16, source * BANDS + band
                     clue.share = (np.float32(mark >> 8 & 255) * np.float32(1 / 255)) ** 2
                     clue.site_share = (np.float32(mark & 255) * np.float32(1 / 255)) ** 2
                     clue.agreement = clue.share**2
-                    end += mark != 0
-                commons += 1
+                    end += 1
                 continue
-            start, texts = first[rares], min(counts[rares], MOST_RARE)
+            start, texts = np.int64(first[rares]), min(counts[rares], MOST_RARE)
             band = np.int64(texts > 1) + (texts > 2) + (texts > 4)
             earlier = 0
             for at in range(start, start + texts):
@@ -123,53 +119,57 @@ def _weigh(
     shortlist: np.ndarray,
     evidence: np.ndarray,
 ) -> None:
+    """Fill `shortlist` and `evidence`."""
     zones, length = chances.shape[1], shortlist.shape[1]
     rare, anywhere = np.empty((zones, _FAMILIES), np.float32), np.empty(_FAMILIES, np.float32)
-    priority, place = np.empty(zones, np.float32), np.empty(zones, np.int64)
+    priority, place = np.empty(zones, np.float32), np.empty(zones, np.uint32)
     sums = np.empty((length + 1, EVIDENCE), np.float32)  # the last row takes the other zones
     for text in range(len(chances)):
         rare.fill(0)
         anywhere.fill(0)
         sums.fill(0)
-        for at in range(offsets[text], offsets[text + 1]):
-            clue = found[at]
-            if clue.channel % BANDS < _RARE_BANDS:
-                rare[site_zone[clue.site], _family(clue.channel)] += clue.share
-                anywhere[_family(clue.channel)] += clue.share
+        priority.fill(1)
+        clues = found[offsets[text] : offsets[text + 1]]
+        for clue in clues:
+            zone, family = np.uint32(site_zone[clue.site]), _FAMILY[clue.channel]
+            share = clue.share * np.float32(clue.channel % BANDS < _RARE_BANDS)
+            rare[zone, family] += share
+            anywhere[family] += share
+            priority[zone] += _URGENCY[family] * share
         for zone in range(zones):
-            lift = 1.0
-            for family in range(_FAMILIES):
-                lift += _URGENCY[family] * rare[zone, family]
-            priority[zone] = chances[text, zone] * lift * lift
-        _rank(priority, place, shortlist[text])
-        for at in range(offsets[text], offsets[text + 1]):
-            clue = found[at]
-            row, band = place[site_zone[clue.site]], clue.channel % BANDS
+            priority[zone] *= priority[zone] * chances[text, zone]
+        _choose(priority, place, shortlist[text])
+        for clue in clues:
+            row = place[np.uint32(site_zone[clue.site])]
             sums[row, clue.channel] += clue.share
-            column = _AGREEMENT + 3 * _family(clue.channel) + max(band // 2 - 1, 0)
-            sums[row, column] += clue.agreement
+            sums[row, _AGREEMENT_COLUMN[clue.channel]] += clue.agreement
         for row in range(length):
+            for rank in range(neighbours.shape[1]):
+                other, weight = neighbours[shortlist[text, row], rank], 1 / np.float32(rank + 2)
+                for family in range(_FAMILIES):
+                    sums[row, _NEARBY + family] += np.float32(weight) * rare[other, family]
             for family in range(_FAMILIES):
                 sums[row, _ANYWHERE + family] = anywhere[family] / 5
-                for rank in range(neighbours.shape[1]):
-                    nearby = rare[neighbours[shortlist[text, row], rank], family]
-                    sums[row, _NEARBY + family] += nearby / np.float32(rank + 2)
             for column in range(EVIDENCE):
                 evidence[text, row, column] = sums[row, column]
 
 
 @kernel
-def _rank(priority: np.ndarray, place: np.ndarray, best: np.ndarray) -> None:
-    """Fill `best` with the zones of highest priority, and `place` with each zone's place there."""
+def _choose(priority: np.ndarray, place: np.ndarray, best: np.ndarray) -> None:
+    """Fill `best` with the zones of highest priority, and `place` with each zone's place there.
+
+    Positive floats sort as their bits do, so the bar to clear is found bit by bit, without sorting.
+    """
+    bits, bar = priority.view(np.int32), np.int32(0)
+    for bit in range(30, 17, -1):
+        higher, clearing = np.int32(bar | 1 << bit), np.int32(0)
+        for zone in range(len(bits)):
+            clearing = np.int32(clearing + (bits[zone] >= higher))
+        bar = higher if clearing >= len(best) else bar
+    place.fill(len(best))
     filled = 0
-    for zone in range(len(priority)):
-        place[zone] = len(best)
-        if filled == len(best) and priority[zone] <= priority[best[-1]]:
-            continue
-        at = min(filled, len(best) - 1)
-        while at > 0 and priority[zone] > priority[best[at - 1]]:
-            best[at] = best[at - 1]
-            at -= 1
-        best[at], filled = zone, min(filled + 1, len(best))
-    for at in range(len(best)):
-        place[best[at]] = at
+    for least in (bar + (1 << 18), bar + 0):  # those within 3% of the bar take what room is left
+        for zone in range(len(bits)):
+            if bits[zone] >= least and place[zone] == len(best) and filled < len(best):
+                best[filled], place[zone] = zone, filled
+                filled += 1

@@ -6,6 +6,8 @@ import numpy as np
 
 from spatialfocus.parallel import kernel
 
+_AT_ONCE = 4
+
 
 @dataclass(frozen=True)
 class KeyIndex:
@@ -23,20 +25,28 @@ class KeyIndex:
         """Index sorted keys, which may repeat."""
         bits = min(max((len(keys) // per_bucket).bit_length(), 1), 28)
         sizes = np.bincount((keys >> (64 - bits)).view(np.int64), minlength=1 << bits)
-        # One spare check lets a search read a bucket's first place without asking if it has one.
-        checks = np.append((keys >> (48 - bits)).astype(np.uint16), np.uint16(0))
+        checks = np.zeros(len(keys) + _AT_ONCE, np.uint16)  # a search may read past the end
+        checks[: len(keys)] = keys >> (48 - bits)
         return cls(frozen(np.r_[0, np.cumsum(sizes)].astype(np.uint32)), frozen(checks))
 
     def __len__(self) -> int:
-        return len(self.checks) - 1
+        return len(self.checks) - _AT_ONCE
 
-    def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where each key first is in the list, and how many times it is there."""
-        first, counts = np.empty((2, len(keys)), np.int32)
-        _find(
-            self.starts, self.checks, (len(self.starts) - 1).bit_length() - 1, keys, first, counts
-        )
-        return first, counts
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Where each key first is in the list, or the list's length if it is absent."""
+        return self._search(keys)[0]
+
+    def find_all(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `find`, and how many times each key is there."""
+        places, counts = self._search(keys)
+        _count_repeats(self.checks, places, counts)
+        return places, counts
+
+    def _search(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        places, stops = np.empty((2, len(keys)), np.uint32)
+        bits = (len(self.starts) - 1).bit_length() - 1
+        _find(self.starts, self.checks, bits, keys, places, stops)
+        return places, stops
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
@@ -51,22 +61,31 @@ def _find(
     checks: np.ndarray,
     bits: int,
     keys: np.ndarray,
-    first: np.ndarray,
-    counts: np.ndarray,
+    places: np.ndarray,
+    stops: np.ndarray,
 ) -> None:
-    # Two loops with no branch to mispredict, so that the processor overlaps the cache misses.
+    # Separate loops, with hardly a branch to mispredict, let the processor overlap cache misses.
     for number in range(len(keys)):
         bucket = keys[number] >> np.uint64(64 - bits)
-        first[number], counts[number] = starts[bucket], starts[bucket + np.uint64(1)]
+        places[number], stops[number] = starts[bucket], starts[bucket + np.uint64(1)]
+    absent = np.uint64(len(checks) - _AT_ONCE)
     for number in range(len(keys)):
         check = np.uint16(keys[number] >> np.uint64(48 - bits))
-        first[number] += (first[number] < counts[number]) & (checks[first[number]] < check)
-    for number in range(len(keys)):
-        check = np.uint16(keys[number] >> np.uint64(48 - bits))
-        at, stop = np.int64(first[number]), counts[number]
-        while (at < stop) & (checks[at] < check):
-            at += 1
-        end = at
-        while (end < stop) & (checks[end] == check):
+        at, stop, lower = np.uint64(places[number]), np.uint64(stops[number]), _AT_ONCE
+        while lower == _AT_ONCE:
+            lower = 0
+            for ahead in range(_AT_ONCE):
+                place = at + np.uint64(ahead)
+                lower += (place < stop) & (checks[place] < check)
+            at += np.uint64(lower)
+        places[number] = at if (at < stop) & (checks[at] == check) else absent
+
+
+@kernel
+def _count_repeats(checks: np.ndarray, places: np.ndarray, stops: np.ndarray) -> None:
+    """Replace the end of each key's bucket with the number of the key's places."""
+    for number in range(len(places)):
+        first = end = np.int64(places[number])
+        while end < stops[number] and checks[end] == checks[first]:
             end += 1
-        first[number], counts[number] = at, end - at
+        stops[number] = end - first

@@ -7,14 +7,14 @@ import numpy as np
 
 from geoloc.calibration import best_sharpness, softmax
 from geoloc.linear.clues import EVIDENCE, Clues
-from geoloc.linear.layers import RmsProp, product
+from geoloc.linear.descent import RmsProp
 from spatialfocus.parallel import slices, thread_map
 
 _SHORTLIST = 20
-_WIDTH = 64
+_WIDTH = 32
 _EPOCHS = 5
 _RATE = 0.01
-_DECAY = 20.0
+_DECAY = 5.0
 _BATCH = 128
 
 
@@ -51,7 +51,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class Judge:
-    """A zone scores `trust` times the network's opinion, plus a small network's view of its facts."""
+    """A zone scores `trust` times the network's opinion, plus a bonus for its facts."""
 
     trust: np.ndarray
     first: np.ndarray
@@ -61,10 +61,10 @@ class Judge:
         return self._forward(cases)[1]
 
     def _forward(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-        hidden = product(cases.facts.reshape(-1, EVIDENCE), self.first)
+        hidden = cases.facts.reshape(-1, EVIDENCE) @ self.first
         np.maximum(hidden, 0, out=hidden)
         scores = cases.opinion * self.trust
-        bonus = np.einsum("ij,j", hidden, self.second).reshape(cases.shortlist.shape)
+        bonus = (hidden @ self.second).reshape(cases.shortlist.shape)
         scores[np.arange(len(scores))[:, None], cases.shortlist] += bonus
         return hidden, scores
 
@@ -77,8 +77,8 @@ class Judge:
         blame = (hidden > 0) * listed[:, None]
         return [
             np.sum(errors * cases.opinion).reshape(1),
-            product(cases.facts.reshape(-1, EVIDENCE).T, blame) * self.second,
-            np.einsum("ij,i", hidden, listed),
+            cases.facts.reshape(-1, EVIDENCE).T @ blame * self.second,
+            listed @ hidden,
         ]
 
 

@@ -5,17 +5,19 @@ yet gradient descent can learn little from two examples. So they are simply reme
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.linear.features import KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts, kind_of
+from geoloc.linear.features import IN_HANDLE, KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts, kind_of
 from geoloc.linear.index import KeyIndex, frozen
 from spatialfocus.parallel import kernel, thread_map
 
 MOST_RARE = 8
-ZONES_KEPT = 6
+ZONES_KEPT = 5
+_LEAST_SHARE = 0.04
 MOST_SITES = 1 << 16
 _RANGES = 256
 _KEYS_AT_ONCE = 200_000_000
@@ -29,6 +31,7 @@ class Memory:
     A common one keeps a row of `summaries`: the number of texts that had it, then a mark for each
     of the zones where it stood out most, or 0. From the top, a mark has 16 bits for the zone's
     busiest site, and 8 each for the square roots of the zone's and that site's share of the texts.
+    A last row of zeros stands for all other features.
     """
 
     rare: KeyIndex
@@ -72,19 +75,21 @@ def take_census(
 
 def _memory(rare: np.ndarray, summaries: np.ndarray) -> Memory:
     sites = frozen((rare >> 1).astype(np.uint16))
-    return Memory(KeyIndex.build(rare, 8), sites, frozen(summaries))
+    return Memory(KeyIndex.build(rare, 8), sites, frozen(np.pad(summaries, [(0, 1), (0, 0)])))
 
 
 def _sorted_keys(ranges: np.ndarray, block: tuple[ParsedTexts, np.ndarray]) -> list[np.ndarray]:
     """The block's keys, tagged and sorted, in each of some consecutive ranges of first bytes."""
     parsed, tags = block
     features = parsed.features()
-    keys = features.keys >> KIND_SHIFT << KIND_SHIFT
-    keys |= np.repeat(tags.astype(np.uint64), np.diff(features.offsets))
+    keys = features.keys
+    keys &= ~np.uint64(IN_HANDLE)
+    keys |= np.repeat(tags.astype(np.uint32), np.diff(features.offsets))
     if len(ranges) < _RANGES:
         keys = keys[(keys >> 56) - np.uint64(ranges[0]) < len(ranges)]
     keys.sort()
-    return np.split(keys, np.searchsorted(keys, ranges[1:].astype(np.uint64) << 56))
+    cuts = np.searchsorted(keys, ranges.astype(np.uint64) << 56).tolist()
+    return [keys[start:stop] for start, stop in itertools.pairwise([*cuts, len(keys)])]
 
 
 def _summarise_range(
@@ -168,7 +173,7 @@ def _mark_zones(
             at += 1
         excess = in_zone - 3 * total * zone_shares[zone] / (1 + 3 * zone_shares[zone])
         place = ZONES_KEPT - 1
-        if in_zone < 2 or excess <= excesses[place]:
+        if in_zone < max(2, _LEAST_SHARE * total) or excess <= excesses[place]:
             continue
         while place > 0 and excess > excesses[place - 1]:
             excesses[place], row[1 + place] = excesses[place - 1], row[place]

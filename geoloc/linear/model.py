@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from geoloc.base import Geolocator, as_texts
+from geoloc.base import Geolocator, as_texts, serial_blas
 from geoloc.calibration import softmax
 from geoloc.examples import Examples, text_blocks
 from geoloc.linear import placing
 from geoloc.linear.clues import Clues
-from geoloc.linear.features import Features, ParsedTexts
+from geoloc.linear.features import ParsedTexts
 from geoloc.linear.index import KeyIndex
 from geoloc.linear.judge import Cases, Judge, train_judge
 from geoloc.linear.memory import Memory, take_census
@@ -24,9 +24,9 @@ from spatialfocus.parallel import thread_map
 from spatialfocus.progress import progress_bar
 from spatialfocus.text import Texts
 
-_BLOCK_TEXTS = 1024
+_BLOCK_TEXTS = 512
 _TEXTS_TO_SEE = 300_000
-_MOST_EPOCHS = 4
+_MOST_EPOCHS = 3
 _PARTS = {
     "zones": Zones,
     "common": KeyIndex,
@@ -73,7 +73,8 @@ class LinearGeolocator(Geolocator):
             zones = softmax(self.judge_.scores(self._examine(ParsedTexts.parse(texts[rows]))[0]))
             return sum_columns(zones, self.zones_.region, len(self.regions_))
 
-        return np.concatenate(list(thread_map(by_region, text_blocks(texts, _BLOCK_TEXTS))))
+        with serial_blas():
+            return np.concatenate(list(thread_map(by_region, text_blocks(texts, _BLOCK_TEXTS))))
 
     def _posterior(self, texts: pa.Array) -> np.ndarray:
         cases, clues = self._examine(ParsedTexts.parse(texts))
@@ -82,14 +83,10 @@ class LinearGeolocator(Geolocator):
 
     def _examine(self, parsed: ParsedTexts) -> tuple[Cases, Clues]:
         features = parsed.features()
-        common = self._common_numbers(features)
+        common = self.common_.find(features.keys)
         scores = self.network_.scores(self.inputs_.bags(common, features.offsets))
         clues = Clues.recall(self.memory_, features, common, self.zones_.of_site)
         return Cases.prepare(scores, clues, self.zones_.of_site, self.zones_.neighbours), clues
-
-    def _common_numbers(self, features: Features) -> np.ndarray:
-        first, counts = self.common_.find(features.keys)
-        return np.where(counts > 0, first, np.int32(-1))
 
     def _fit(self, examples: Examples, held_out: Examples) -> None:
         if min(self.width, self.max_features, 1 if self.epochs is None else self.epochs) < 1:
@@ -104,7 +101,7 @@ class LinearGeolocator(Geolocator):
         tagged = [(parsed, 2 * sites) for parsed, sites in learned]
         tagged += [(parsed, 2 * sites + 1) for parsed, sites in checked]
         census = take_census(tagged, self.zones_.of_site, self.zones_.shares(site))
-        counts = census.whole.summaries[:, 0].astype(np.int64)
+        counts = census.whole.summaries[:-1, 0].astype(np.int64)
         self.common_ = census.common
         self.inputs_ = Inputs.choose(counts, census.kinds, len(site), self.max_features)
         self.network_ = self._train_network(learned)
@@ -124,7 +121,7 @@ class LinearGeolocator(Geolocator):
         """Blocks of texts with their sites, shuffled: files often come sorted by place."""
         order = np.random.default_rng(self.seed).permutation(len(texts))
         texts, sites = texts.take(order), sites[order]
-        blocks = text_blocks(texts, int(np.clip(len(texts) // 16, 32, 2 * _BLOCK_TEXTS)))
+        blocks = text_blocks(texts, int(np.clip(len(texts) // 16, 32, 4 * _BLOCK_TEXTS)))
         return list(thread_map(lambda rows: (ParsedTexts.parse(texts[rows]), sites[rows]), blocks))
 
     def _train_network(self, blocks: list[Block]) -> Network:
@@ -135,7 +132,7 @@ class LinearGeolocator(Geolocator):
 
         def bag(number: int) -> tuple[Bags, np.ndarray]:
             features, zones = blocks[number][0].features(), self.zones_.of_site[blocks[number][1]]
-            return self.inputs_.bags(self._common_numbers(features), features.offsets), zones
+            return self.inputs_.bags(self.common_.find(features.keys), features.offsets), zones
 
         def stream() -> Iterator[tuple[Bags, np.ndarray]]:
             with progress_bar("Training", epochs * len(sites), " texts") as bar:
@@ -148,7 +145,6 @@ class LinearGeolocator(Geolocator):
             total=epochs * len(sites),
             shape=(len(self.inputs_.weights), self.width),
             zone_shares=self.zones_.shares(sites),
-            neighbours=self.zones_.neighbours,
             batch_size=int(np.clip(len(sites) // 256, 16, 128)),
             seed=self.seed,
         )

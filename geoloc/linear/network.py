@@ -8,13 +8,11 @@ import numpy as np
 from geoloc.calibration import softmax
 from geoloc.linear.features import HANDLE, WORD
 from geoloc.linear.index import frozen
-from geoloc.linear.layers import RmsProp, product
+from geoloc.linear.descent import RmsProp
 from spatialfocus.parallel import kernel, slices
 
-_EMBEDDING_RATE = 0.7
+_EMBEDDING_RATE = 0.6
 _LAYER_RATE = 0.003
-_SOFTEN = 0.0
-_DROP = 0.0
 
 
 @dataclass(frozen=True)
@@ -38,16 +36,17 @@ class Inputs:
         """The most frequent features, with words and handles counting double."""
         emphasis = np.where((kinds == WORD) | (kinds == HANDLE), 2, 1)
         chosen = np.argsort(-(counts * emphasis), kind="stable")[:most]
-        rows = np.full(len(counts), -1, np.int32)
+        rows = np.full(len(counts) + 1, -1, np.int32)
         rows[chosen] = np.arange(len(chosen))
         weights = emphasis[chosen] * np.log((texts + 1) / counts[chosen])
         return cls(frozen(rows), frozen(weights.astype(np.float32)))
 
     def bags(self, common: np.ndarray, offsets: np.ndarray) -> Bags:
         """Texts as vectors of length 1, from their features' numbers among the common ones."""
-        bags = Bags(np.empty_like(common), np.empty(len(common), "f4"), np.zeros_like(offsets))
-        _fill_bags(common, offsets, self.rows, self.weights, bags.rows, bags.weights, bags.offsets)
-        return bags
+        rows, weights = self.rows.take(common), np.empty(len(common), np.float32)
+        ends = np.zeros_like(offsets)
+        _fill_bags(rows, offsets, self.weights, weights, ends)
+        return Bags(rows[: ends[-1]].view(np.uint32), weights[: ends[-1]], ends)
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,9 @@ class Network:
     def scores(self, bags: Bags) -> np.ndarray:
         """Texts by zones: log probabilities, but for a constant."""
         hidden = np.tile(self.hidden_bias, (len(bags.offsets) - 1, 1))
-        used = slice(bags.offsets[-1])
-        weights = bags.weights[used] * self.scales.take(bags.rows[used])
+        weights = bags.weights * self.scales.take(bags.rows)
         _embed(self.embeddings, bags.rows, weights, bags.offsets, hidden)
-        return product(np.maximum(hidden, 0), self.output) + self.output_bias
+        return np.maximum(hidden, 0) @ self.output + self.output_bias
 
 
 def train_network(
@@ -75,7 +73,6 @@ def train_network(
     total: int,
     shape: tuple[int, int],
     zone_shares: np.ndarray,
-    neighbours: np.ndarray,
     batch_size: int,
     seed: int,
 ) -> Network:
@@ -87,28 +84,15 @@ def train_network(
     output = output.astype(np.float32)
     optimiser = RmsProp([hidden_bias, output, output_bias])
     for bags, zones in blocks:
-        if _DROP:
-            bags = Bags(
-                bags.rows,
-                bags.weights
-                * (np.random.default_rng(done).random(len(bags.weights), "f4") > _DROP)
-                / np.float32(1 - _DROP),
-                bags.offsets,
-            )
         for batch in slices(len(zones), batch_size):
             pace, offsets = 1 - done / total, bags.offsets[batch.start : batch.stop + 1]
             hidden = np.tile(hidden_bias, (len(offsets) - 1, 1))
             _embed(embeddings, bags.rows, bags.weights, offsets, hidden)
             np.maximum(hidden, 0, out=hidden)
-            errors = softmax(product(hidden, output) + output_bias)
-            errors[np.arange(len(hidden)), zones[batch]] -= 1 - _SOFTEN
-            if _SOFTEN:
-                w = 1 / (np.arange(neighbours.shape[1]) + 2)
-                errors[np.arange(len(hidden))[:, None], neighbours[zones[batch]]] -= (
-                    _SOFTEN * w / w.sum()
-                )
-            blame = product(errors, output.T) * (hidden > 0)
-            gradients = blame.sum(axis=0), product(hidden.T, errors), errors.sum(axis=0)
+            errors = softmax(hidden @ output + output_bias)
+            errors[np.arange(len(hidden)), zones[batch]] -= 1
+            blame = (errors @ output.T) * (hidden > 0)
+            gradients = blame.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)
             optimiser.step(gradients, _LAYER_RATE * pace)
             rate = _EMBEDDING_RATE * pace
             _descend(embeddings, squares, bags.rows, bags.weights, offsets, blame, rate)
@@ -128,27 +112,26 @@ def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
 
 @kernel
 def _fill_bags(
-    common: np.ndarray,
-    offsets: np.ndarray,
-    row_of: np.ndarray,
-    weight_of: np.ndarray,
     rows: np.ndarray,
+    offsets: np.ndarray,
+    weight_of: np.ndarray,
     weights: np.ndarray,
     ends: np.ndarray,
 ) -> None:
-    end = 0
+    """Close up `rows` over those that are -1, and fill `weights` and `ends` to match."""
+    end = np.uint64(0)
     for text in range(len(offsets) - 1):
-        for feature in range(offsets[text], offsets[text + 1]):
-            if common[feature] >= 0:
-                rows[end] = row_of[common[feature]]
-                end += rows[end] >= 0
-        squares = np.float32(1e-6)
-        for at in range(ends[text], end):
-            weights[at] = weight_of[rows[at]]
-            squares += weights[at] ** 2
-        for at in range(ends[text], end):
-            weights[at] /= np.sqrt(squares)
+        for row in rows[offsets[text] : offsets[text + 1]]:
+            rows[end] = row
+            end += np.uint64(row >= 0)
         ends[text + 1] = end
+        own_rows, own = rows[ends[text] : ends[text + 1]], weights[ends[text] : ends[text + 1]]
+        squares = np.float32(1e-6)
+        for at in range(len(own)):
+            own[at] = weight_of[np.uint32(own_rows[at])]
+            squares += own[at] * own[at]
+        for at in range(len(own)):
+            own[at] /= np.sqrt(squares)
 
 
 @kernel

@@ -11,7 +11,7 @@ from geoloc.sites import Sites, gather_sites, group_directions
 
 _NEIGHBOURS = 6
 _USUAL_SITES = 16_384
-_FINE = 1
+_FINE = 2
 
 
 @dataclass(frozen=True)
