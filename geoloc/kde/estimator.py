@@ -167,7 +167,7 @@ class KDEGeolocator(Geolocator):
             *_, self.tuned_ = self.trials_
             before, after = self.trials_[start], self.trials_[self.tuned_]
             note(
-                f"Chose {self.tuned_}: on {len(to_tune_on):,} held-out texts the geometric mean "
+                f"Chose {self.tuned_}: on {len(to_tune_on):,} held-out texts the typical "
                 f"error goes from {before:,.1f} to {after:,.1f} km."
             )
         choice = self.tuned_ or start

@@ -15,7 +15,8 @@ from spatialfocus.sphere import distance_km
 from spatialfocus.text import Tokens
 
 # A change must lower the typical error by this share; less is noise.
-_SMALLEST_GAIN = 0.003
+_SMALLEST_GAIN = 0.005
+_GAIN_FOR_A_LEAP = 0.1
 _MOST_ROUNDS = 3
 # Cells much finer than the kernel add time and no detail.
 _MOST_CELLS_PER_SIGMA = 4
@@ -50,8 +51,9 @@ def tune(
 ) -> dict[Choice, float]:
     """Every choice that was tried, with its typical error in km. The one to use comes last.
 
-    The typical error is the geometric mean, which is steadier than the median. The search tries
-    several scales, then walks along one setting at a time for as long as that helps.
+    The typical error is the squared mean of the errors' roots. That is steadier than the median,
+    and unlike the geometric mean it is not swayed by a few exact hits. The search tries several
+    scales, then walks along one setting at a time for as long as that helps.
     """
     train = functools.lru_cache(maxsize=2)(train)
     tried: dict[Choice, float] = {}
@@ -66,19 +68,19 @@ def tune(
                     raise
                 return np.inf  # a step beyond the limits, or one that leaves no feature
             km = distance_km(points[:, 0], points[:, 1], lat, lon)
-            tried[choice] = float(np.expm1(np.log1p(km).mean()))
+            tried[choice] = float(np.sqrt(km).mean() ** 2)
             bar.update()
         return tried[choice]
 
-    def improves(choice: Choice) -> bool:
-        return error(choice) < error(best) * (1 - _SMALLEST_GAIN)
+    def improves(choice: Choice, gain: float = _SMALLEST_GAIN) -> bool:
+        return error(choice) < error(best) * (1 - gain)
 
     best = start
     with progress_bar("Tuning", unit=" models") as bar:
         error(start)
         # On data from one small area, near scales all put everything in the same cell.
-        for choice in [_zoom(start, steps) for steps in (-1, 2, 4)]:
-            best = choice if improves(choice) else best
+        for choice in [_zoom(start, steps) for steps in (2, 4)]:
+            best = choice if improves(choice, _GAIN_FOR_A_LEAP) else best
         for _ in range(_MOST_ROUNDS):
             before = best
             for move in (_prior, _threshold, _zoom, _sigma, _cells):
@@ -96,7 +98,7 @@ def _is_practical(choice: Choice) -> bool:
 
 
 def _short(number: float) -> float:
-    return float(f"{number:.3g}")
+    return float(f"{number:.2g}")
 
 
 def _prior(choice: Choice, steps: int) -> Choice:
