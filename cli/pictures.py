@@ -1,5 +1,6 @@
 """The commands that make pictures."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -92,4 +93,33 @@ def map_command(inputs: tuple[str, ...], output: str, extent: str | None, **sett
     write_picture(fit(list(inputs), **keywords(settings)), output, extent=extent)
 
 
-COMMANDS = [map_command]
+@click.command(
+    epilog=example(
+        "spatialfocus report log.csv -o report.html",
+        'spatialfocus report log.csv -t "red sox" -t yankees --track hurricane -o report.html',
+    )
+)
+@inputs_argument
+@click.option("-o", "--output", metavar="HTML", required=True, help="The file to write.")
+@click.option(
+    "-t", "--term", "terms", multiple=True, help="List it first, and compare it as a sphere."
+)
+@click.option("--terms-file", metavar="FILE", help="More terms, one on each line.")
+@click.option("--track", "tracked", metavar="TERM", multiple=True, help="Follow it through time.")
+@click.option("--title", help="The page's heading.")
+@min_count_option(20)
+@_centers_option
+@background_option
+@min_distance_option
+@max_q_option
+@analysis_options
+def report(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Write one HTML file for a colleague to explore, offline."""
+    from spatialfocus.progress import note
+    from spatialfocus.report.writing import write_report
+
+    write_report(list(inputs), output, **keywords(settings))
+    note(f"wrote {output} ({Path(output).stat().st_size / 1e6:.1f} MB)")
+
+
+COMMANDS = [map_command, report]

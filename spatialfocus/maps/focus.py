@@ -25,7 +25,7 @@ from spatialfocus.maps.lettering import (
     headline,
     shortened,
 )
-from spatialfocus.maps.observed import Model, find_terms, frame_for_term, rings
+from spatialfocus.maps.observed import Model, close_frame, find_terms, frame_for_data, rings
 from spatialfocus.maps.results import FitResult, Origin
 from spatialfocus.maps.smoothing import steady_rates
 from spatialfocus.sphere import to_vectors
@@ -49,7 +49,8 @@ def draw(
         return draw_centers(target, rows, extent)
     view, is_table = table._origin.counts.by_cell, table._origin.counts.settings.is_table
     model, hits = Model.of(rows), find_terms(table._origin, rows.head(1))
-    frame = Frame.parse(extent) if extent else frame_for_term(model, view.cells, hits)
+    whole = frame_for_data(view.cells, model)
+    frame = Frame.parse(extent) if extent else close_frame(model, view.cells, hits, whole) or whole
     ax, panel = basemap.lay_out(target, frame.aspect, panel=len(model) > 0)
     basemap.draw_base(ax, frame)
     dots = rates.dots_for(view, frame)
@@ -150,8 +151,6 @@ def _draw_model(ax: Axes, frame: Frame, model: Model, rows: pd.DataFrame) -> lis
 
 
 def _draw_decay(ax: Axes, model: Model, cells: Cells, hits: TermCounts, is_table: bool) -> None:
-    from scipy.special import betaincinv
-
     basemap.style_chart(ax, "Distance from the center (km)", rates.rate_label(is_table))
     ax.set(xscale="log", yscale="log")
     bands, lowest, entries, any_empty = rings(model, cells, hits), [], [], False
@@ -163,8 +162,7 @@ def _draw_decay(ax: Axes, model: Model, cells: Cells, hits: TermCounts, is_table
         name = "fitted" if len(model) == 1 else f"center {center + 1}"
         entries.append((line, f"{name}, α = {model.alpha[center]:.2f}"))
         seen, rate = band.counts > 0, band.counts / band.totals
-        misses = np.maximum(band.totals - band.counts, 0)
-        low, high = betaincinv(band.counts + 0.5, misses + 0.5, [[0.025], [0.975]])
+        low, high = band.intervals()
         color = INK if len(model) == 1 else color
         ax.vlines(band.distance_km[seen], low[seen], high[seen], color, lw=0.7)
         ax.plot(band.distance_km[seen], rate[seen], "o", ms=4, color=color, mec="white", mew=0.5)

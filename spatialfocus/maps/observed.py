@@ -61,6 +61,13 @@ class Rings:
     counts: np.ndarray
     totals: np.ndarray
 
+    def intervals(self) -> np.ndarray:
+        """The low ends, then the high ends, of the rates' 95% Jeffreys intervals."""
+        from scipy.special import betaincinv
+
+        misses = np.maximum(self.totals - self.counts, 0)
+        return betaincinv(self.counts + 0.5, misses + 0.5, [[0.025], [0.975]])
+
 
 def rings(model: Model, cells: Cells, counts: TermCounts) -> list[Rings]:
     """For each center, the bands of the cells that it explains best. `counts` has the one term."""
@@ -96,25 +103,25 @@ def _widen(by_band: TermCounts, narrow: np.ndarray) -> np.ndarray:
     return np.searchsorted(ends[:-1] if count else ends, narrow)
 
 
-def frame_for_term(model: Model, cells: Cells, counts: TermCounts) -> Frame:
-    """The ground round a term's centers, if that is a small part of the data, or else all of it."""
+def frame_for_data(cells: Cells, model: Model | None = None) -> Frame:
+    """The bulk of all queries, and any centers."""
+    lat, lon = (np.append(getattr(cells, c), getattr(model, c, [])) for c in ("lat", "lon"))
+    weights = np.pad(cells.totals, (0, len(lat) - len(cells)))
     least_km = 4 * cells.cell_size * KM_PER_DEGREE
-    lat, lon = np.append(cells.lat, model.lat), np.append(cells.lon, model.lon)
-    weights = np.append(cells.totals, np.zeros(len(model)))
-    whole = Frame.around(lat, lon, weights, keep=weights == 0, least_km=least_km)
-    if not len(model) or (km := reach_km(model, cells, counts)) > _REGIONAL_KM:
-        return whole
+    return Frame.around(lat, lon, weights, keep=weights == 0, least_km=least_km)
+
+
+def close_frame(model: Model, cells: Cells, counts: TermCounts, whole: Frame) -> Frame | None:
+    """Most of a term, with room to see it fade; or None if that is much of the `whole`."""
+    if not (len(model) and len(counts.cells)):
+        return None
+    distances = model.distances_km(cells.vectors).min(axis=1)
+    half = np.quantile(distances[counts.cells], 0.5, weights=counts.counts, method="inverted_cdf")
+    few = min(_FEWEST_CELLS, len(cells) - 1)
+    km = max(3.5 * half, np.partition(distances, few)[few], 25 * model.min_distance_km)
     lat, lon = destination(model.lat[:, None], model.lon[:, None], np.arange(0, 360, 30), km)
-    near = Frame.around(lat.ravel(), lon.ravel(), keep=True, margin=0)
-    return near if near.width_km < whole.width_km / 2.5 else whole
-
-
-def reach_km(model: Model, cells: Cells, counts: TermCounts) -> float:
-    """A round distance from the centers that holds most of a term, with room to see it fade."""
-    distances = model.distances_km(cells.vectors[counts.cells]).min(axis=1)
-    half = np.quantile(distances, 0.5, weights=counts.counts, method="inverted_cdf")
-    nearest = np.sort(model.distances_km(cells.vectors).min(axis=1))[:_FEWEST_CELLS]
-    return float(f"{max(3.5 * half, nearest[-1], 25 * model.min_distance_km):.2g}")
+    close = Frame.around(lat.ravel(), lon.ravel(), keep=True, margin=0)
+    return close if km < _REGIONAL_KM and close.width_km < whole.width_km / 2.5 else None
 
 
 def find_terms(origin: Origin, fits: pd.DataFrame) -> TermCounts:

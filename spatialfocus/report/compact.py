@@ -1,0 +1,36 @@
+"""Values as the page holds them: short, and no more exact than a reader needs."""
+
+import math
+
+from spatialfocus.maps.frame import Frame
+from spatialfocus.maps.pooling import Patches
+
+LONGEST_TEXT = 100
+
+
+def rounded(value: float, digits: int = 3) -> float | None:
+    """To significant digits. JSON has no NaN or infinity, so those become null."""
+    if not math.isfinite(value):
+        return None
+    short = float(f"{value:.{digits}g}")
+    return int(short) if short.is_integer() and abs(short) < 1e15 else short
+
+
+def position(lat: float, lon: float) -> list[float] | None:
+    return None if math.isnan(lat) else [round(float(lat), 3), round(float(lon), 3)]
+
+
+def text(value: str) -> str:
+    return value if len(value) <= LONGEST_TEXT else value[: LONGEST_TEXT - 1] + "…"
+
+
+def box(frame: Frame) -> list[float]:
+    return [round(float(side), 3) for side in (frame.west, frame.south, frame.east, frame.north)]
+
+
+def rated_patches(patches: Patches, rates: list[float]) -> list[float | None]:
+    """The first dot, the number of dots and the rate of each patch, in one flat list."""
+    rows = zip(patches.first.tolist(), patches.stop.tolist(), rates, strict=True)
+    return [
+        value for first, stop, rate in rows for value in (first, stop - first, rounded(rate, 2))
+    ]

@@ -1,0 +1,60 @@
+"""What the report's maps are drawn on, and its list of places."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from spatialfocus.maps.frame import Frame
+from spatialfocus.maps.pooling import Dots
+from spatialfocus.places import cities, outlines
+from spatialfocus.report.compact import box, position, rounded, text
+from spatialfocus.sphere import KM_PER_DEGREE, chord_to_km
+
+MAX_TOWNS = 2500
+_STEPS_PER_DEGREE = 256
+_TOLERANCE_DEGREES = 0.004
+
+
+def describe_ground(dots: Dots, whole: Frame) -> dict[str, Any]:
+    from scipy.spatial import KDTree
+
+    cells, towns = dots.cells, cities(1000)
+    towns = towns[whole.contains(towns["lat"], towns["lon"])].head(MAX_TOWNS)
+    gaps = KDTree(cells.vectors).query(cells.vectors, [2])[0] if len(dots) > 1 else [0]
+    countries = outlines("countries")
+    # The states have the finer coast, so they stand in for their country.
+    others = countries.geometries[np.array(countries.names) != "United States"]
+    return {
+        "frame": box(whole),
+        "steps": _STEPS_PER_DEGREE,
+        "land": _rings(np.concatenate([others, outlines("states").geometries])),
+        "towns": [[t.name, *(position(t.lat, t.lon) or [])] for t in towns.itertuples()],
+        "dots": [
+            [*(position(lat, lon) or []), rounded(total)]
+            for lat, lon, total in zip(cells.lat, cells.lon, cells.totals, strict=True)
+        ],
+        "spacing": rounded(float(np.median(chord_to_km(gaps))) / KM_PER_DEGREE),
+    }
+
+
+def _rings(shapes: np.ndarray) -> list[list[int]]:
+    """Each outer ring as whole steps east and north, the first from 0, 0."""
+    parts = shapely.simplify(shapely.get_parts(shapes), _TOLERANCE_DEGREES)
+    corners = map(shapely.get_coordinates, shapely.get_exterior_ring(parts))
+    return [
+        np.diff(np.rint(ring * _STEPS_PER_DEGREE), axis=0, prepend=0).astype(int).ravel().tolist()
+        for ring in corners
+    ]
+
+
+def describe_places(lists: pd.DataFrame) -> list[dict[str, Any]]:
+    """An entry for each location in a result of `distinctive`, busiest first."""
+    places: dict[str, dict[str, Any]] = {}
+    for row in lists.to_dict("records"):
+        about = {"at": position(row["lat"], row["lon"]), "total": rounded(row["total"], 6)}
+        place = places.setdefault(row["location"], {"name": row["location"], "terms": []} | about)
+        numbers = [rounded(row["count"], 6), rounded(row["expected"], 2), rounded(row["lift"], 2)]
+        place["terms"].append([text(row["term"]), *numbers])
+    return list(places.values())

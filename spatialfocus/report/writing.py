@@ -1,0 +1,211 @@
+"""`write_report`: run the analyses once, and write what a colleague can explore in a browser."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialfocus.counting.counts import Counts
+from spatialfocus.counting.load import load_counts
+from spatialfocus.counting.matrix import MIN_USERS, TermCounts
+from spatialfocus.errors import InputError
+from spatialfocus.fitting import DEFAULT_MIN_COUNT, as_terms, fit
+from spatialfocus.locations.distinctive import distinctive
+from spatialfocus.locations.partition import DEFAULT_RADIUS_KM
+from spatialfocus.locations.spheres import palette
+from spatialfocus.maps.files import check_folder
+from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
+from spatialfocus.maps.pooling import Dots
+from spatialfocus.maps.results import Origin
+from spatialfocus.progress import logger, warn
+from spatialfocus.report import timeline
+from spatialfocus.report.assembly import write_page
+from spatialfocus.report.compact import rounded, text
+from spatialfocus.report.geography import describe_ground, describe_places
+from spatialfocus.report.terms import MAX_ROWS, choose_rows, describe_terms, mark_variants
+from spatialfocus.significance import DEFAULT_MAX_Q
+from spatialfocus.storage import StrPath
+
+MAX_NAMED = 40
+MAX_PLACES = 1000
+TERMS_PER_PLACE = 10
+
+
+def write_report(
+    source: Any,
+    output: StrPath,
+    terms: str | Sequence[str] | None = None,
+    *,
+    tracked: Sequence[str] = (),
+    title: str | None = None,
+    min_count: float = DEFAULT_MIN_COUNT,
+    centers: int | str = 1,
+    background: bool = False,
+    min_distance: float | None = None,
+    max_q: float = DEFAULT_MAX_Q,
+    **counting: Any,
+) -> pd.DataFrame:
+    """Write one self-contained HTML file, and return the fit of the whole vocabulary behind it.
+
+    `terms` are sure of a place in the table, and are the first to be compared as spheres;
+    `tracked` are the first to be followed through time. Named or not, nothing is shown of a term,
+    in all or in any place or window, unless five users stand behind it.
+    """
+    names, tracked = as_terms(terms) or [], as_terms(tracked or None) or []
+    _check(output, names, tracked)
+    counts = _shareable(load_counts(source, **counting))
+    dots = Dots.of(counts.by_cell)
+    if not len(dots):
+        raise InputError(f"no place has {MIN_USERS} users, so a report could show nothing")
+    limits: dict[str, Any] = {"min_distance": min_distance, "max_q": max_q}
+    model: dict[str, Any] = {"centers": centers, "background": background, **limits}
+    with _each_note_once():
+        chosen, chosen_counts = _fit_named(counts, names, model)
+        fits = fit(counts, min_count=min_count, **model)
+        if fits.empty and chosen.empty:
+            raise InputError("there is no term to report on: lower --min-count")
+        lists = _distinctive(counts, max_q)
+        time = _time(counts, dots, tracked, [*names, *fits["term"].head(50)], min_count, limits)
+    mentioned = {*lists["term"], *(event["term"] for event in (time or {}).get("events", []))}
+    others = choose_rows(
+        fits[~fits["term"].isin(chosen["term"])], mentioned, MAX_ROWS - len(chosen)
+    )
+    rows = pd.concat([table for table in (chosen, others) if len(table)])
+    found = [find_terms(Origin(counts), others[others["center"] == 1])] if len(others) else []
+    whole = frame_for_data(dots.cells)
+    entries = describe_terms(rows, join_terms(chosen_counts + found), dots, whole)
+    named = int((chosen["center"] == 1).sum())
+    if counts.settings.unit == "phrase":
+        mark_variants(entries, named)
+    settings = {"minCount": min_count, "maxQ": max_q, "d0": rows["min_distance_km"].iloc[0]}
+    data = {
+        "title": text(title or _default_title(source)),
+        "summary": _summary(counts, fits, dots) | settings | {"named": named},
+        "ground": describe_ground(dots, whole),
+        "terms": entries,
+        "places": describe_places(lists),
+        "palette": palette(MAX_NAMED),
+        "time": time,
+    }
+    write_page(data, output)
+    return fits
+
+
+def _check(output: StrPath, names: Sequence[str], tracked: Sequence[str]) -> None:
+    if Path(output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"cannot write {output}: a report is a .html file")
+    check_folder(output)
+    if len(names) > MAX_NAMED or len(tracked) > timeline.MAX_TRACKS:
+        raise InputError(
+            f"a report takes at most {MAX_NAMED} of --term and {timeline.MAX_TRACKS} of --track"
+        )
+
+
+def _shareable(counts: Counts) -> Counts:
+    if counts.settings.keep_contacts:
+        raise InputError(
+            "a report is for sharing, so it holds no handles, addresses or phone numbers: "
+            "count without --keep-contacts"
+        )
+    return replace(counts, whole=True) if counts.settings.unit == "query" else counts
+
+
+def _fit_named(
+    counts: Counts, names: list[str], model: dict[str, Any]
+) -> tuple[pd.DataFrame, list[TermCounts]]:
+    """The rows and the counts of the named terms that have enough users."""
+    if not names:
+        return pd.DataFrame(columns=["term", "center"]), []
+    fits = fit(counts, names, **model)
+    found = find_terms(Origin(counts, names), fits[fits["center"] == 1])
+    common = found.term_users >= MIN_USERS
+    for term in np.array(found.terms, object)[~common]:
+        warn(f"{term!r} has fewer than {MIN_USERS} users, so the report leaves it out")
+    return fits[common[np.cumsum(fits["center"] == 1) - 1]], [found.take(np.flatnonzero(common))]
+
+
+def _distinctive(counts: Counts, max_q: float) -> pd.DataFrame:
+    try:
+        return distinctive(counts, places=MAX_PLACES, top=TERMS_PER_PLACE, max_q=max_q)
+    except InputError:
+        warn(f"no rows lie within {DEFAULT_RADIUS_KM:g} km of a town: the report lists no places")
+        return pd.DataFrame(columns=["term"])
+
+
+def _time(
+    counts: Counts,
+    dots: Dots,
+    tracked: list[str],
+    spare: list[str],
+    min_count: float,
+    limits: dict[str, Any],
+) -> dict[str, Any] | None:
+    """The slider's data. After `tracked`, the events get tracks, and then the `spare` terms."""
+    if tracked:
+        counts.require_times("--track")
+    if not counts.settings.has_time:
+        return None
+    view = counts.by_time()
+    if tracked:
+        view.named(tracked)  # reports the terms that are nowhere
+    schedule = timeline.Schedule.of(counts, view)
+    described: dict[str, Any] = {"windows": [], "tracks": [], "events": []}
+    if schedule.span >= 2 * schedule.window:
+        events = timeline.find_events(counts, schedule, min_count=min_count, **limits)
+        candidates = [*tracked, *events["term"], *spare]
+        described = timeline.describe_time(
+            counts, view, schedule, events, candidates, dots, limits["min_distance"]
+        )
+    return described | {"span": [schedule.first * 3600, (schedule.first + schedule.span) * 3600]}
+
+
+def _summary(counts: Counts, fits: pd.DataFrame, dots: Dots) -> dict[str, Any]:
+    settings, cells, terms = counts.settings, counts.by_cell.cells, fits[fits["center"] == 1]
+    return {
+        "counted": "table" if settings.is_table else "users" if settings.has_user else "rows",
+        "unit": settings.unit,
+        "total": round(cells.totals.sum()),
+        "cells": len(cells),
+        "cellSize": settings.cell_size,
+        "fitted": len(terms),
+        "focused": int(terms["lat"].notna().sum()),
+        "unmapped": rounded(cells.totals[dots.of_cell < 0].sum() / cells.totals.sum(), 2),
+        "minUsers": MIN_USERS,
+        "radius": DEFAULT_RADIUS_KM,
+        "most": {
+            "places": MAX_PLACES,
+            "placeTerms": TERMS_PER_PLACE,
+            "events": timeline.MAX_EVENTS,
+            "tracks": timeline.MAX_TRACKS,
+        },
+    }
+
+
+def _default_title(source: Any) -> str:
+    """With the file's name if there is just one, but never its folders."""
+    sources = source if isinstance(source, list | tuple) else [source]
+    is_file = len(sources) == 1 and isinstance(sources[0], str | os.PathLike) and sources[0] != "-"
+    return "Where the terms belong" + (f": {Path(sources[0]).resolve().name}" if is_file else "")
+
+
+@contextlib.contextmanager
+def _each_note_once() -> Iterator[None]:
+    """Several analyses of the same counts have the same things to say."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
