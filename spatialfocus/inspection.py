@@ -97,7 +97,8 @@ def _contents(counts: Counts) -> Facts:
     cells = view.cells
     yield "extent", "lat", _span(cells.lat.min(), cells.lat.max(), "NS")
     lons = np.unique(cells.lon)
-    widest_gap = np.diff(lons, prepend=lons[-1] - 360).argmax()
+    gaps = np.diff(lons, prepend=lons[-1] - 360)
+    widest_gap = gaps.argmax() if gaps.max() > 90 else 0  # all round the world, start at 180°W
     yield "extent", "lon", _span(lons[widest_gap], lons[widest_gap - 1], "EW")
     yield "extent", f"cells of {cells.cell_size:g} degrees", f"{len(cells):,}"
 

@@ -13,6 +13,7 @@ from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, Sieve
+from spatialfocus.reading.urls import from_urls
 from spatialfocus.reading.values import MISSING, on_distinct, to_amounts, to_text
 
 KEEP = "keep:"
@@ -70,7 +71,7 @@ def _differs(values: pa.Array, allowed: list[str]) -> pa.Array:
 
 def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
     if layout.url:
-        texts = queries.from_urls(columns[layout.url], layout.parameters)
+        texts = from_urls(columns[layout.url], layout.parameters)
         if layout.body and texts.null_count:
             texts = pc.coalesce(texts, queries.from_algolia_bodies(columns[layout.body]))
         return texts

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spatialfocus.errors import InputError, import_extra
+from spatialfocus.parallel import kernel
 from spatialfocus.reading.values import to_text
 from spatialfocus.storage import StrPath
+from spatialfocus.utf8 import as_strings, utf8_buffers
 
 PRECISE_RADIUS_KM = 100
 
@@ -42,18 +43,20 @@ class Locator:
 
     def locate(self, addresses: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Latitude and longitude, NaN if unknown; and whether only a country or state is known."""
-        encoded = to_text(addresses).fill_null("").dictionary_encode()
-        networks = _networks(encoded.dictionary)
+        addresses = as_strings(to_text(addresses))
+        networks = _networks(*utf8_buffers(addresses))
         with self._lock:
             numbers = self._by_network[networks] - 1
             new = np.flatnonzero(numbers < 0)
-            pending = zip(
-                encoded.dictionary.take(new).tolist(), networks[new].tolist(), strict=True
-            )
-            numbers[new] = [self._number(address, network) for address, network in pending]
+            encoded = addresses.take(new).dictionary_encode()
+            indices = encoded.indices.to_numpy()
+            new_networks = np.empty(len(encoded.dictionary), np.int64)
+            new_networks[indices] = networks[new]
+            found = map(self._number, encoded.dictionary.tolist(), new_networks.tolist())
+            numbers[new] = np.fromiter(found, np.int32)[indices]
             if len(self._table) < len(self._results):
                 self._table = np.vstack([self._table, self._results[len(self._table) :]])
-            lat, lon, coarse = self._table[numbers[encoded.indices.to_numpy()]].T
+            lat, lon, coarse = self._table[numbers].T
         return lat, lon, coarse > 0
 
     def _number(self, address: str, network: int) -> int:
@@ -99,9 +102,20 @@ def _position(record: dict[str, Any]) -> tuple[float, float, bool]:
     return lat, lon, not precise
 
 
-def _networks(addresses: pa.Array) -> np.ndarray:
+@kernel
+def _networks(content: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """The first three bytes of each plain IPv4 address, and 0 for anything else."""
-    byte = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
-    plain = pc.match_substring_regex(addresses, rf"^{byte}(?:\.{byte}){{3}}$")
-    parts = pc.split_pattern(pc.if_else(plain, addresses, "0.0.0.0"), ".").flatten()
-    return parts.cast(pa.int32()).to_numpy().reshape(-1, 4) @ np.array([1 << 16, 1 << 8, 1, 0])
+    networks = np.empty(len(bounds) - 1, np.int64)
+    for row in range(len(networks)):
+        network = byte = digits = dots = 0
+        plain = True
+        for at in range(bounds[row], bounds[row + 1]):
+            digit = content[at] - ord("0")
+            if content[at] == ord("."):
+                plain &= digits > 0
+                network, byte, digits, dots = network * 256 + byte, 0, 0, dots + 1
+            else:
+                plain &= 0 <= digit <= 9 and (byte > 0 or digits == 0) and byte * 10 + digit < 256
+                byte, digits = byte * 10 + digit, digits + 1
+        networks[row] = network if plain and digits > 0 and dots == 3 else 0
+    return networks

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from spatialfocus.errors import InputError
 from spatialfocus.reading.columns import Columns, column_key
 from spatialfocus.reading.positions import Positions
-from spatialfocus.reading.queries import search_parameters
 from spatialfocus.reading.times import Clock, kind_of_numbers
+from spatialfocus.reading.urls import search_parameters
 from spatialfocus.reading.values import decimal_mark, present
 
 ALL_COLUMNS = "*"

@@ -1,6 +1,7 @@
 """The parsers of times, numbers, points and URLs, against the standard library's writers."""
 
 import datetime
+import ipaddress
 import math
 from urllib.parse import quote, quote_plus, urlencode
 
@@ -12,10 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatialfocus.errors import InputError
+from spatialfocus.reading import geoip
 from spatialfocus.reading.points import read_points
-from spatialfocus.reading.queries import from_urls
 from spatialfocus.reading.times import Clock
+from spatialfocus.reading.urls import from_urls
 from spatialfocus.reading.values import to_amounts, to_degrees
+from spatialfocus.utf8 import utf8_buffers
 from tests.reading.samples import read
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
@@ -161,3 +164,24 @@ def test_queries_come_back_out_of_urls(query, other, escape):
     encoded = urlencode({"faq": other, "q": query, "query": other}, quote_via=escape)
     urls = [f"GET /s?{encoded} HTTP/2.0", f"https://a.example/?{encoded}#top", encoded]
     assert from_urls(pa.array(urls), ["q", "query"]).tolist() == [query] * 3
+
+
+def test_a_query_in_another_encoding_is_empty_and_spoils_no_other():
+    assert from_urls(pa.array(["?q=caf%E9", "?q=caf%C3%A9", None]), ["q"]).tolist() == [
+        "",
+        "café",
+        None,
+    ]
+
+
+@settings(seeded, max_examples=200)
+@given(
+    st.lists(st.sampled_from(["0", "7", "07", "255", "256", "", "a", "99"]), min_size=3, max_size=5)
+)
+def test_networks_equal_the_standard_library(parts):
+    text = ".".join(parts)
+    try:
+        expected = int(ipaddress.IPv4Address(text)) >> 8
+    except ValueError:
+        expected = 0
+    assert geoip._networks(*utf8_buffers(pa.array([text]))).tolist() == [expected]

@@ -1,0 +1,96 @@
+"""The query in a URL, a request line or a bare query string."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spatialfocus.parallel import kernel
+from spatialfocus.reading.values import to_text
+from spatialfocus.utf8 import as_strings, strings_from_buffers, utf8_buffers
+
+_PARAMETERS = ("q", "query", "search", "search_term", "search_query", "keyword", "keywords")
+# These often mean something else, so they count only in a log that has none of the above.
+_DOUBTFUL_PARAMETERS = ("s", "k", "term", "text", "searchTerm", "wd")
+_ASSET = r"(?i)^[^?]*(?:\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|js|woff2?)|/_next/image)\?"
+
+_AMPERSAND, _QUESTION_MARK, _HASH, _PERCENT, _PLUS, _SPACE = b"&?#%+ "
+_PROTOCOL = np.frombuffer(b" HTTP/", np.uint8)
+_HEX = np.array([int(chr(b), 16) if b in b"0123456789abcdefABCDEF" else -1 for b in range(256)])
+
+
+def search_parameters(sample: pa.Array) -> tuple[str, ...]:
+    """The parameters that may hold the query, in order of preference."""
+    found = from_urls(sample, _PARAMETERS)
+    return _PARAMETERS + (_DOUBTFUL_PARAMETERS if found.null_count == len(found) else ())
+
+
+def from_urls(urls: pa.Array, parameters: Sequence[str]) -> pa.Array:
+    """The first of the parameters that each URL fills, decoded; null if it is not a search.
+
+    A query whose bytes are not UTF-8 is empty.
+
+    >>> from_urls(pa.array(["GET /?page=2&q=caf%C3%A9+near HTTP/1.1", "/about"]), ["q"]).tolist()
+    ['café near', None]
+    """
+    urls = as_strings(to_text(urls))
+    keys = as_strings([f"{name}=" for name in parameters])
+    content, bounds = _decoded_values(*utf8_buffers(urls), *utf8_buffers(keys))
+    values = strings_from_buffers(content, bounds).view(pa.large_binary())
+    try:
+        queries = values.cast(pa.string())
+    except pa.ArrowInvalid:
+        queries = pa.array(map(_text_or_empty, values.tolist()), pa.string())
+    other = pc.or_(np.diff(bounds) == 0, pc.match_substring_regex(urls, _ASSET))
+    return pc.if_else(other, None, queries)
+
+
+def _text_or_empty(value: bytes) -> str:
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return ""
+
+
+@kernel
+def _decoded_values(
+    content: np.ndarray, bounds: np.ndarray, keys: np.ndarray, key_bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    values = np.empty(bounds[-1] - bounds[0], np.uint8)
+    value_bounds = np.empty(len(bounds), np.int64)
+    value_bounds[0] = written = 0
+    for url in range(len(bounds) - 1):
+        start, stop = bounds[url], bounds[url + 1]
+        # A request line ends in " HTTP/1.1" or " HTTP/2".
+        for tail in range(stop - 9, stop - 6):
+            same = 0
+            while tail >= start and same < 6 and content[tail + same] == _PROTOCOL[same]:
+                same += 1
+            if same == 6:
+                stop = tail
+                break
+        best, at = len(key_bounds) - 1, stop
+        for field in range(start, stop):
+            if field > start and content[field - 1] not in (_AMPERSAND, _QUESTION_MARK):
+                continue
+            for key in range(best):
+                ours, theirs = key_bounds[key], field
+                while (
+                    ours < key_bounds[key + 1] and theirs < stop and keys[ours] == content[theirs]
+                ):
+                    ours, theirs = ours + 1, theirs + 1
+                if ours == key_bounds[key + 1] and theirs < stop and content[theirs] != _AMPERSAND:
+                    best, at = key, theirs
+                    break
+        while at < stop and content[at] not in (_AMPERSAND, _HASH):
+            byte = content[at]
+            values[written] = _SPACE if byte == _PLUS else byte
+            if byte == _PERCENT and at + 2 < stop:
+                high, low = _HEX[content[at + 1]], _HEX[content[at + 2]]
+                if high >= 0 and low >= 0:
+                    values[written] = high * 16 + low
+                    at += 2
+            at, written = at + 1, written + 1
+        value_bounds[url + 1] = written
+    return values[:written], value_bounds
