@@ -11,10 +11,12 @@ import pandas as pd
 
 import spatialfocus
 from benchmarks.measure import print_table
+from spatialfocus.simulation import Hub, Planted
 from tests import planting
 from tests.plain_search import haversine_km
 
 NATIONAL, LOCAL = 1500, 300
+LOG_ROWS = 2_000_000
 
 
 def geographies(data):
@@ -50,6 +52,30 @@ def trial(places, options, unevenness, background=False):
     fits = spatialfocus.fit(
         planting.draw(places, rates, random, unevenness), min_count=5, **settings
     )
+    return scores(fits, truth)
+
+
+def trial_on_a_log(unevenness):
+    """Rows with users, scattered within their cells, and fitted with every default."""
+    random, sample = np.random.default_rng(2), spatialfocus.Simulation(rows=20_000).log()
+    planted, truth = [], []
+    for number, row in enumerate(sample.sample(LOCAL, random_state=0).itertuples()):
+        weakest = number % 3 == 0
+        hub = Hub(row.lat, row.lon, 0.5 if weakest else random.uniform(0.5, 2))
+        share = (200 if weakest else np.exp(random.uniform(np.log(200), np.log(1000)))) / LOG_ROWS
+        planted.append(Planted(f"local{number}", "local", share, (hub,)))
+        truth.append((f"local{number}", hub.lat, hub.lon, hub.alpha, weakest))
+    planted += [Planted(f"national{n}", "national", 300 / LOG_ROWS) for n in range(LOCAL)]
+    log = spatialfocus.Simulation(
+        rows=LOG_ROWS, planted=tuple(planted), unevenness=unevenness
+    ).log()
+    fits = spatialfocus.fit(log, unit="word", min_count=150)
+    # These words follow planted terms, and so are a little local themselves.
+    fits = fits[~fits["term"].isin(["news", "today", "reviews", "app", "guide"])]
+    return scores(fits, truth)
+
+
+def scores(fits, truth):
     truth = pd.DataFrame(truth, columns=["term", "true_lat", "true_lon", "true_alpha", "weakest"])
     local = fits.merge(truth)
     called = local[local["q_value"] < 0.05]
@@ -78,6 +104,8 @@ def main():
         for unevenness in (0.0, 0.5, 1.0)
     ]
     print_table(f"{NATIONAL} national and {LOCAL} local simulated terms in each row", rows)
+    rows = [{"unevenness": unevenness} | trial_on_a_log(unevenness) for unevenness in (0.0, 0.5)]
+    print_table(f"{LOCAL} local terms in a simulated log of {LOG_ROWS:,} rows with users", rows)
 
 
 if __name__ == "__main__":

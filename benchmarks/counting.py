@@ -14,7 +14,8 @@ from benchmarks.measure import print_table, program, run, simulated_log
 PANDAS = """
 import sys, numpy as np, pandas as pd
 log = pd.read_csv(sys.argv[1], engine="pyarrow", keep_default_na=False)
-log["cell"] = ((log.lat + 90) / 0.1 + 1e-9).astype(int) * 3600 + ((log.lon + 180) / 0.1 + 1e-9).astype(int)
+row, column = (((degrees / 0.1) + 1e-9).astype(int) for degrees in (log.lat + 90, log.lon + 180))
+log["cell"] = row * 3600 + column
 log["term"], log["user"] = log["query"].str.lower(), pd.factorize(log["user"])[0]
 log.groupby("cell")[["lat", "lon"]].mean().to_parquet(f"{sys.argv[2]}.positions")
 for step in ("D", "h"):

@@ -16,6 +16,7 @@ from spatialfocus_cli.counting import (
     min_distance_option,
     term_options,
 )
+from spatialfocus_cli.pictures import drawable_output, write_result
 
 import spatialfocus
 
@@ -75,12 +76,12 @@ def evaluate(inputs: tuple[str, ...], output: str | None, **options: Any) -> Non
 )
 @min_distance_option
 @_min_users_option
-@table_output_option
+@drawable_output(animated=True)
 @analysis_options
-def track(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
+def track(inputs: tuple[str, ...], output: str | None, extent: str | None, **options: Any) -> None:
     """Follow a term's center through time."""
     table = spatialfocus.track(list(inputs), **keywords(options, terms_required=True))
-    spatialfocus.write_table(table, output)
+    write_result(table, output, extent)
 
 
 @click.command(epilog=example("spatialfocus trends log.csv --top 20"))
@@ -129,19 +130,16 @@ def distinctive(inputs: tuple[str, ...], output: str | None, **options: Any) -> 
 @click.option("--exponent", type=float, metavar="C", help="N queries have N^C votes.  [default: 2]")
 @click.option("--color", "colors", metavar="#RRGGBB", multiple=True, help="One for each term.")
 @_min_users_option
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    help="Write a table, the territories (.geojson), or a map (.png, .svg, .pdf).",
-)
+@drawable_output(animated=False)
 @analysis_options
-def spheres(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
+def spheres(
+    inputs: tuple[str, ...], output: str | None, extent: str | None, **options: Any
+) -> None:
     """Show where each of several rival terms leads."""
-    table = spatialfocus.spheres(list(inputs), **keywords(options, terms_required=True))
+    table: Any = spatialfocus.spheres(list(inputs), **keywords(options, terms_required=True))
     if Path(output or "").suffix.lower() == ".geojson":
         table = spatialfocus.territories(table)
-    spatialfocus.write_table(table, output)
+    write_result(table, output, extent)
 
 
 COMMANDS = [fit, evaluate, track, trends, distinctive, spheres]

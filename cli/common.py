@@ -1,5 +1,6 @@
 """What the three commands share: error handling, and the options that mean the same everywhere."""
 
+import atexit
 import logging
 import os
 import signal
@@ -37,14 +38,20 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoRet
     except click.ClickException as error:
         status = _fail(command, error.format_message())
     except click.Abort:
-        os._exit(INTERRUPTED)  # a normal exit would wait for the threads
+        _exit_now(INTERRUPTED)
     except (BrokenPipeError, SystemExit):
-        os._exit(0)  # the reader has what it wanted; click turns the first into the second
+        _exit_now(0)  # the reader has what it wanted; click turns the first into the second
     except (InputError, OSError) as error:
         status = _fail(command, str(error))
     except MemoryError:
         status = _fail(command, "out of memory")
     sys.exit(status)
+
+
+def _exit_now(status: int) -> NoReturn:
+    """Remove temporary files, but do not wait for running threads as a normal exit would."""
+    atexit._run_exitfuncs()
+    os._exit(status)
 
 
 def _fail(command: click.Command, message: str) -> int:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import click
-from spatialfocus_cli import analyses
+from spatialfocus_cli import analyses, pictures
 from spatialfocus_cli.common import CONTEXT, example, given, run, run_options
 from spatialfocus_cli.counting import cluster_option, counting_options, inputs_argument
 from spatialfocus_cli.reading import inspect_command, reading_options
@@ -88,7 +88,7 @@ def count(inputs: tuple[str, ...], output: str, **options: Any) -> None:
     note(f"counted into {output} (days: {span}; total n: {days['total'].sum():,.0f})")
 
 
-for other in (inspect_command, *analyses.COMMANDS):
+for other in (inspect_command, *analyses.COMMANDS, *pictures.COMMANDS):
     command.add_command(other)
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from spatialfocus.locations.distinctive import distinctive as distinctive
     from spatialfocus.locations.spheres import spheres as spheres
     from spatialfocus.locations.spheres import territories as territories
+    from spatialfocus.maps.files import write_picture as write_picture
     from spatialfocus.output import write_table as write_table
     from spatialfocus.simulation import Simulation as Simulation
     from spatialfocus.simulation import simulate as simulate
@@ -41,6 +42,7 @@ _MODULES = {
     "territories": "locations.spheres",
     "track": "tracks.track",
     "trends": "tracks.trends",
+    "write_picture": "maps.files",
     "write_table": "output",
 }
 __all__ = list(_MODULES)

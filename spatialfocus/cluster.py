@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -44,7 +45,9 @@ class _DaskWorkers(Workers):
         self, function: Callable[..., Result], items: Iterable[Item], *shared: Any
     ) -> Iterator[Result]:
         # As a task rather than scattered data, what is shared is sent once yet outlives a worker.
-        bound = self._client.submit(_Opaque(functools.partial, function, *shared), pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            bound = self._client.submit(_Opaque(functools.partial, function, *shared), pure=False)
         ahead = 2 * self.size
         pending: deque[Any] = deque()
         for item in items:

@@ -17,6 +17,7 @@ from spatialfocus.focus.coarse import MESH_SIZE
 from spatialfocus.focus.fitter import Fitter
 from spatialfocus.focus.likelihood import MAX_ALPHA
 from spatialfocus.focus.terms import Question, fit_block
+from spatialfocus.maps.results import FitResult, Origin
 from spatialfocus.parallel import slices
 from spatialfocus.places import nearest_names
 from spatialfocus.progress import note, progress_bar, warn
@@ -46,7 +47,7 @@ def fit(
     seed: int = 0,
     cluster: str | None = None,
     **counting: Any,
-) -> pd.DataFrame:
+) -> FitResult:
     """Fit the center and dispersion of named terms, or of all terms with `min_count` occurrences.
 
     Returns a row per term and center: named terms in their order, and otherwise the most clearly
@@ -81,7 +82,9 @@ def fit(
     unused = ["background"] * (not background) + ["share"] * (question.centers == 1)
     unused += ["discounted"] * (not counts.settings.has_user)
     table = table.drop(columns=unused)
-    return table if by is None else table.rename(columns={"segment": _segment_column(by)})
+    if by is None:
+        return FitResult.of(table, Origin(counts, names))
+    return FitResult.of(table.rename(columns={"segment": _segment_column(by)}))
 
 
 def as_terms(terms: str | Iterable[str] | None) -> list[str] | None:

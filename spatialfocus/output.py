@@ -1,5 +1,6 @@
 """Writing results: an aligned table on a terminal, CSV in a pipe, or a file by its extension."""
 
+import csv
 import itertools
 import json
 import sys
@@ -96,9 +97,13 @@ def _write_csv(frames: Frames, file: TextIO) -> None:
     for number, frame in enumerate(frames):
         guarded = pd.DataFrame({name: _guard_formulas(values) for name, values in frame.items()})
         guarded.columns = pd.Index(_guard_formulas(pd.Series(frame.columns)))
+        texts = guarded.select_dtypes(["string", "object"])
+        # The csv module would leave a lone carriage return unquoted, and so start a new row.
+        has_return = any(texts[name].astype(str).str.contains("\r").any() for name in texts)
         guarded.to_csv(
             file,
             index=False,
+            quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
             header=number == 0,
             lineterminator="\n",
             float_format="%.12g",

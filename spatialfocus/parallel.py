@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
+from spatialfocus.progress import note
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,6 +45,7 @@ class _Kernel:
     def _compiled(self) -> Any:
         import numba
 
+        _announce_compiling()
         relaxed = {"reassoc", "contract", "nsz", "arcp"}
         return numba.njit(error_model="numpy", fastmath=relaxed, **self._options)(self._function)
 
@@ -53,6 +56,25 @@ class _Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         return self._compiled(*arguments)
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    """Say once why a first run is slow. Loading a cached kernel raises no such event."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        done = False
+
+        def on_start(self, _event: event.Event) -> None:
+            if not self.done:
+                self.done = True
+                note("compiling kernels for this machine; later runs start at once")
+
+        def on_end(self, _event: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 def thread_count() -> int:

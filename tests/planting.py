@@ -1,8 +1,10 @@
-"""Simulated tables of counts with a known truth, drawn without the package's simulator."""
+"""Simulated inputs with a known truth. The tables of counts owe nothing to the package."""
 
 import numpy as np
 import pandas as pd
 
+import spatialfocus
+from spatialfocus.simulation import Planted, Waypoint
 from tests.plain_search import haversine_km
 
 
@@ -48,3 +50,27 @@ def random_hub(places, random, alpha):
     """A hub within a few km of a place, which is chosen by its size."""
     place = places.iloc[random.choice(len(places), p=places["total"] / places["total"].sum())]
     return place["lat"] + random.normal(0, 0.08), place["lon"] + random.normal(0, 0.08), alpha
+
+
+def hubs_apart(places, random, count):
+    """Hubs with alphas from 1 to 2, each over 500 km from the others."""
+    hubs = []
+    while len(hubs) < count:
+        hub = random_hub(places, random, random.uniform(1, 2))
+        if all(haversine_km(*hub[:2], *other[:2]) > 500 for other in hubs):
+            hubs.append(hub)
+    return hubs
+
+
+def storm_errors(per_window, seed):
+    """The default and the unsmoothed track of a storm that moves for ten days and spreads."""
+    path = (Waypoint(0, 26, -81, 1.6), Waypoint(0.5, 33, -83, 1.2), Waypoint(1, 41, -75, 0.8))
+    storm = Planted("storm", "move", per_window / 20_000, path=path)
+    log = spatialfocus.Simulation(
+        rows=200_000, days=10, seed=seed, planted=(storm,), brands=10
+    ).log()
+    counts = spatialfocus.load_counts(log, ["storm"])
+    for smoothing in (None, 0):
+        found = spatialfocus.track(counts, "storm", smoothing=smoothing)
+        lat, lon, _ = storm.along_path((np.arange(len(found)) + 12) / 240)
+        yield found.assign(error_km=haversine_km(lat, lon, found["lat"], found["lon"]))

@@ -106,8 +106,8 @@ def count(
         settings = _settings(rows, base, chosen, aliases)
         if earlier:
             _check_appendable(settings, earlier.settings, output)
-        folder = Path(output).resolve()
-        runs = sort_rows(rows, settings, folder / store.SPILL, limit, workers)
+        spill = Path(output, store.SPILL).resolve()
+        runs = sort_rows(rows, settings, spill, limit, workers)
         days = {day for run in runs for day in run.memory_by_day}
         if earlier and not overwrite and (repeated := sorted(days & set(earlier.days))):
             names = ", ".join(np.array(repeated[:5], "M8[D]").astype(str))
@@ -115,7 +115,7 @@ def count(
                 f"{output} already has {names}{' and more' * (len(repeated) > 5)} (UTC): leave "
                 "that out with --since, or recount it from all its logs with --append --overwrite"
             )
-        parts = count_runs(runs, settings, Scratch(folder, 0), limit, workers)
+        parts = count_runs(runs, settings, Scratch(spill, 0), limit, workers)
         kept = [part for part in earlier.parts if part.day not in days] if earlier else []
         summary = _summary(Counts(settings, parts))
         store.commit(output, settings, kept + parts)

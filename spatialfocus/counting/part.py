@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from spatialfocus.counting.settings import Settings
 from spatialfocus.counting.tally import tally
-from spatialfocus.counting.terms import EVERY_QUERY, join_tokens, query_terms
+from spatialfocus.counting.terms import EVERY_QUERY, query_terms
 from spatialfocus.errors import InputError
+from spatialfocus.reading import KEEP
 from spatialfocus.storage import Container
 from spatialfocus.text import Tokens, as_strings, hash_strings, normalise
 
@@ -33,7 +34,7 @@ def count_part(rows: Columns, settings: Settings, column: str | None = None) -> 
     queries = rows["text"].fill_null("").dictionary_encode()
     terms = query_terms(queries.dictionary, settings)
     texts = queries.indices.to_numpy()
-    segments = rows[f"keep:{column}"].fill_null("") if column else None
+    segments = rows[KEEP + column].fill_null("") if column else None
     if settings.is_table:
         return _count_table(rows, terms, queries.dictionary, texts, segments, settings)
     return count_tokenized(rows, terms, texts, settings, segments)
@@ -47,17 +48,19 @@ def count_tokenized(
     segments: pa.Array | None = None,
 ) -> Container:
     """Count a log whose row `i` has the terms of text `texts[i]`."""
-    everywhere = np.zeros(len(terms), np.int32)
-    terms = join_tokens(terms, Tokens(as_strings([EVERY_QUERY]), everywhere, _one_each(len(terms))))
-    weights = rows.get("count")
+    vocabulary, total = _with_every_query(terms.vocabulary)
+    ids = np.insert(terms.ids, terms.offsets[1:], total)
+    terms = Tokens(vocabulary, ids, terms.offsets + np.arange(len(terms) + 1))
+    weights: Any = rows.get("count")
     places, arrays = _places(rows, segments, weights, settings)
     slots = _slots(rows, places)
     if settings.has_user:
-        users = rows["user"]
-        visits = [_visits(users, places), *([_visits(users, slots)] if settings.has_time else [])]
-        arrays |= _entries(terms, texts, slots, once_per=visits, users=users)
+        # Users are hashes already, so adding a small number makes a hash of the pair.
+        visits = _number(rows["user"] + places.astype(np.uint64))
+        rules = {"once_per": visits, "and_per_location": settings.has_time, "users": rows["user"]}
     else:
-        arrays |= _entries(terms, texts, slots, once_per=[np.arange(len(texts))], weights=weights)
+        rules = {"once_per": np.arange(len(texts)), "weights": weights}
+    arrays |= _entries(terms, texts, slots, **rules)
     return Container(KIND, VERSION, {}, arrays)
 
 
@@ -70,7 +73,7 @@ def _count_table(
     settings: Settings,
 ) -> Container:
     """Count a table as a weighted log, with a further row for the total of each place and time."""
-    kept = [rows[name].fill_null("") for name in rows if name.startswith("keep:")]
+    kept = [rows[name].fill_null("") for name in rows if name.startswith(KEEP)]
     spots = _number(rows["lat"], rows["lon"], rows.get("time"), *kept)
     first = np.unique(spots, return_index=True)[1]
     _check_totals(rows, spots, first, texts)
@@ -80,15 +83,21 @@ def _count_table(
     position_weights = np.where(np.arange(len(both)) < len(spots), 0, np.maximum(weights, 1))
     segments = None if segments is None else segments.take(both)
     places, arrays = _places(located, segments, position_weights, settings)
-    with_total = Tokens(
-        pa.concat_arrays([as_strings(terms.vocabulary), as_strings([EVERY_QUERY])]),
-        np.append(terms.ids, len(terms.vocabulary)),
-        np.append(terms.offsets, terms.offsets[-1] + 1),
-    )
+    vocabulary, total = _with_every_query(terms.vocabulary)
+    ids = np.append(terms.ids, total)
+    with_total = Tokens(vocabulary, ids, np.append(terms.offsets, len(ids)))
     texts = np.concatenate([texts, np.full(len(first), len(terms))])
     arrays |= _entries(with_total, texts, _slots(located, places), weights=weights)
     arrays["terms"] = _as_spelled(arrays["terms"], as_strings(spellings))
     return Container(KIND, VERSION, {}, arrays)
+
+
+def _with_every_query(vocabulary: pa.Array) -> tuple[pa.Array, int]:
+    """The vocabulary with the totals' term in it, as a blank query may have put it, and where."""
+    vocabulary = as_strings(vocabulary)
+    if (found := vocabulary.index(EVERY_QUERY).as_py()) >= 0:
+        return vocabulary, found
+    return pa.concat_arrays([vocabulary, as_strings([EVERY_QUERY])]), len(vocabulary)
 
 
 def _check_totals(rows: Columns, spots: np.ndarray, first: np.ndarray, texts: np.ndarray) -> None:
@@ -146,11 +155,6 @@ def _slots(rows: Columns, places: np.ndarray) -> np.ndarray:
     return places.astype(np.int64) * HOURS + hours
 
 
-def _visits(users: np.ndarray, where: np.ndarray) -> np.ndarray:
-    # Users are hashes already, so adding a small number makes a hash of the pair.
-    return _number(users + where.astype(np.uint64))
-
-
 def _number(*columns: Any) -> np.ndarray:
     """Number the distinct combinations of the columns that are not None."""
     numbers = None
@@ -165,10 +169,6 @@ def _number(*columns: Any) -> np.ndarray:
             numbers = codes
     assert numbers is not None
     return numbers
-
-
-def _one_each(count: int) -> np.ndarray:
-    return np.arange(count + 1)
 
 
 def _entries(terms: Tokens, texts: np.ndarray, slots: np.ndarray, **rules: Any) -> dict[str, Any]:

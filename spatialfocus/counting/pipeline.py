@@ -12,8 +12,8 @@ from spatialfocus.progress import progress_bar
 from spatialfocus.reading import Report, Rows
 
 # Shares of the memory limit. Libraries and the reader's buffers need the rest.
-_FOR_WAITING_ROWS = 0.3
-_FOR_COUNTING = 0.5
+_FOR_WAITING_ROWS = 0.4
+_FOR_COUNTING = 0.4
 _FOR_ONE_RUN = 0.015
 
 

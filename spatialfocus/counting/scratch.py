@@ -35,6 +35,9 @@ class Scratch:
         # What a worker in another process holds has to be where the others can get it.
         return Scratch, (self._folder, 0)
 
+    def has_room(self, size: int) -> bool:
+        return size <= self._allowance
+
     def hold(self, container: Container) -> Held:
         with self._lock:
             self._allowance -= container.nbytes

@@ -1,7 +1,7 @@
 """Bringing together the rows that must be counted together: those of one user and UTC day.
 
-Rows are sorted in runs by day and by a bucket of users. A share of the work is then a range of
-buckets within one day, and is a slice of each run.
+Rows are held in runs, each sorted by day, and hashed to buckets by user. A share of the work is a
+range of buckets within one day, which it collects from every run.
 """
 
 import math
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from spatialfocus.counting.scratch import Held, Scratch
 from spatialfocus.counting.settings import Settings
+from spatialfocus.reading import KEEP
 from spatialfocus.storage import Container
 from spatialfocus.text import as_strings
 
@@ -35,21 +36,34 @@ class Run:
 @dataclass(frozen=True)
 class Share:
     day: int
-    keys: range
+    buckets: range
     runs: list[Held]
 
     def rows(self) -> dict[str, Any]:
         pieces: dict[str, list[Any]] = {}
-        for run in self.runs:
-            arrays = run.open().arrays
-            start, stop = np.searchsorted(arrays["key"], [self.keys.start, self.keys.stop])
-            for name, array in arrays.items():
-                pieces.setdefault(name, []).append(array[start:stop])
-        del pieces["key"]
+        for held in self.runs:
+            run = held.open()
+            chosen = self._find(run)
+            for name, array in run.arrays.items():
+                if name not in ("day", "bucket"):
+                    piece = array[chosen] if isinstance(chosen, slice) else array.take(chosen)
+                    pieces.setdefault(name, []).append(piece)
         return {
             name: (np.concatenate if isinstance(same[0], np.ndarray) else pa.concat_arrays)(same)
             for name, same in pieces.items()
         }
+
+    def _find(self, run: Container) -> slice | np.ndarray:
+        first, stop = np.searchsorted(
+            run.arrays["day"], np.array([self.day, self.day + 1], np.int32)
+        )
+        buckets = run.arrays["bucket"][first:stop]
+        edges = np.array([self.buckets.start, self.buckets.stop], buckets.dtype)
+        if len(self.buckets) == _BUCKETS:
+            return slice(first, stop)
+        if run.settings["by_bucket"]:
+            return slice(*first + np.searchsorted(buckets, edges))
+        return first + np.flatnonzero((buckets >= edges[0]) & (buckets < edges[1]))
 
 
 def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
@@ -68,32 +82,36 @@ def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
 
 def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
     columns = {
-        name: table[name].combine_chunks().cast(pa.large_string())
-        if name == "text" or name.startswith("keep:")
+        name: as_strings(table[name])
+        if name == "text" or name.startswith(KEEP)
         else table[name].to_numpy()
         for name in table.column_names
     }
     days = columns["time"] // SECONDS_PER_DAY if settings.has_time else np.zeros(len(table), int)
+    columns |= {
+        "day": days.astype(np.int32),
+        "bucket": _buckets(columns, settings).astype(np.uint16),
+    }
     first_day = int(days.min())
-    columns["key"] = keys = days * _BUCKETS + _buckets(columns, settings)
-    # NumPy sorts small integers in linear time.
-    order = np.argsort((keys % _BUCKETS).astype(np.uint16), kind="stable")
-    if days.max() > first_day:
-        elapsed = days[order] - first_day
-        order = order[np.argsort(elapsed.astype(np.min_scalar_type(elapsed.max())), kind="stable")]
+    elapsed = (days - first_day).astype(np.min_scalar_type(days.max() - first_day))
     unit = "word" if settings.only_terms is not None else settings.unit
-    text_bytes = pc.binary_length(as_strings(columns["text"])).to_numpy()
-    memory = np.bincount(days - first_day, text_bytes * _BYTES_PER_TEXT_BYTE[unit] + _BYTES_PER_ROW)
-    arrays = {name: array.take(order) for name, array in columns.items()}
+    text_bytes = pc.binary_length(columns["text"]).to_numpy()
+    memory = np.bincount(elapsed, text_bytes * _BYTES_PER_TEXT_BYTE[unit] + _BYTES_PER_ROW)
+    # In memory a share can pick out its rows, but from disk it should read one stretch.
+    by_bucket = not scratch.has_room(table.nbytes)
+    if by_bucket or (elapsed[1:] < elapsed[:-1]).any():
+        # NumPy sorts small integers in linear time.
+        order = np.lexsort((columns["bucket"], elapsed) if by_bucket else (elapsed,))
+        columns = {name: array.take(order) for name, array in columns.items()}
     return Run(
-        scratch.hold(Container("rows", 1, {}, arrays)),
+        scratch.hold(Container("rows", 1, {"by_bucket": by_bucket}, columns)),
         {first_day + int(day): memory[day] for day in np.flatnonzero(memory)},
     )
 
 
 def _buckets(columns: dict[str, Any], settings: Settings) -> np.ndarray:
     if settings.has_user:
-        return (columns["user"] % _BUCKETS).astype(np.int64)
+        return columns["user"] % _BUCKETS
     if settings.is_table or "count" in columns:
         # A place's total is taken once, and fractions must be added in one order.
         return settings.grid.cell(columns["lat"], columns["lon"]) % (_BUCKETS - 3)
@@ -111,6 +129,6 @@ def plan_shares(runs: list[Run], memory_each: float, at_least: int) -> list[Shar
     for day, memory in sorted(memory_by_day.items()):
         holding = [run.rows for run in runs if day in run.memory_by_day]
         count = min(math.ceil(memory / memory_each), _BUCKETS)
-        edges = [day * _BUCKETS + _BUCKETS * share // count for share in range(count + 1)]
+        edges = [_BUCKETS * share // count for share in range(count + 1)]
         shares += [Share(day, range(*edges[i : i + 2]), holding) for i in range(count)]
     return shares

@@ -98,13 +98,14 @@ def writing(path: StrPath) -> Iterator[Counts | None]:
 
 
 def commit(folder: StrPath, settings: Settings, parts: Sequence[Part]) -> None:
-    """Make these parts, whose files are in the folder, the stored counts."""
+    """Make these parts, whose files are in the folder or its SPILL, the stored counts."""
     listed = []
     for part in sorted(parts, key=lambda part: part.day):
         file = part.held.content
         assert isinstance(file, Path)
         with file.open("rb+") as written:
             os.fsync(written.fileno())
+        file.replace(Path(folder, file.name))
         listed.append(
             {"day": part.day, "column": part.column, "entries": part.entries, "file": file.name}
         )

@@ -35,7 +35,7 @@ def query_terms(queries: pa.Array, settings: Settings) -> Tokens:
     # An alias and its term count however many words they have.
     spellings = [*settings.aliases, *settings.aliases.values()]
     if long := [spelling for spelling in spellings if spelling.count(" ") >= longest]:
-        terms = join_tokens(terms, find_phrases(words, long))
+        terms = _join(terms, find_phrases(words, long))
     return _rename(terms, settings.aliases)
 
 
@@ -80,7 +80,7 @@ def find_phrases(words: Tokens, phrases: Iterable[str]) -> Tokens:
     return Tokens(as_strings(phrases), np.concatenate(found_phrases)[order], offsets)
 
 
-def join_tokens(first: Tokens, second: Tokens) -> Tokens:
+def _join(first: Tokens, second: Tokens) -> Tokens:
     """Each text's terms from two tokenizations that have no term in common."""
     places = np.repeat(first.offsets[1:], np.diff(second.offsets))
     ids = np.insert(first.ids, places, second.ids + len(first.vocabulary))

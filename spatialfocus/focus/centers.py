@@ -126,7 +126,7 @@ class _Term:
                 )
         shares = np.bincount(owners, self.hits, len(fits)) / self.hits.sum()
         order = np.argsort(-shares, kind="stable")
-        return Centers(fits[order], shares[order])
+        return Centers(self.fitter.blurred(fits[order]), shares[order])
 
     def _alternate(self, state: _State) -> _State:
         """Reassign and refit. That can lower the likelihood: keep the best, stop on a cycle."""

@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus
-from spatialfocus.focus.tree import FIRST, RADIUS, STOP, WEIGHT, Sample, Tree, cut
+from spatialfocus.focus.tree import FIRST, RADIUS, STOP, Sample, Tree, cut, overall_rate
 from spatialfocus.focus.vector_math import arc, log
 from spatialfocus.parallel import kernel
 
-ALPHAS = np.concatenate([[0], 0.04 * 1.4 ** np.arange(16)])
+ALPHAS = np.concatenate([[0], 0.002 * 1.5 ** np.arange(21)])
 MESH_SIZE = 2000
-# Weights below e^-80 change nothing, and would be slow denormal numbers in single precision.
-_LOWEST_EXPONENT = -80.0
+# Weights below e^-60 change nothing, and would be slow denormal numbers in single precision.
+_LOWEST_EXPONENT = -60.0
+# Below this Z is close to N, and a common term magnifies any rounding of the difference.
+_SMALL_ALPHA = 0.1
 
 
 class Mesh(NamedTuple):
@@ -40,14 +42,18 @@ def build_mesh(tree: Tree, masses: np.ndarray, min_angle: float, size: int = MES
 
 
 def log_normalisers(mesh: Mesh, group_totals: np.ndarray) -> np.ndarray:
-    """log Z by alpha and candidate, for each row of totals by group."""
-    totals = np.atleast_2d(group_totals).astype(np.float32)
+    """log(Z / N) by alpha and candidate, for each row of totals by group, whose sum is N."""
+    totals = np.atleast_2d(group_totals)
+    shares = (totals / totals.sum(axis=1, keepdims=True)).astype(np.float32)
     table = np.empty((len(totals), len(ALPHAS), len(mesh.nodes)), np.float32)
     weights = np.empty_like(mesh.log_distances)
     for rung, alpha in enumerate(ALPHAS):
         np.multiply(mesh.log_distances, np.float32(-alpha), out=weights)
-        np.exp(np.maximum(weights, _LOWEST_EXPONENT, out=weights), out=weights)
-        table[:, rung] = np.log(totals @ weights + 1e-35)
+        if alpha < _SMALL_ALPHA:
+            table[:, rung] = np.log1p(shares @ np.expm1(weights, out=weights))
+        else:
+            np.exp(np.maximum(weights, _LOWEST_EXPONENT, out=weights), out=weights)
+            table[:, rung] = np.log(shares @ weights + 1e-35)
     return table
 
 
@@ -82,25 +88,25 @@ def score_mesh(
             waiting = 0.0
     gains, rungs = np.zeros(size, np.float32), np.zeros(size, np.int32)
     for rung in range(1, len(ALPHAS)):
-        row, alpha, flat = log_z[rung], np.float32(ALPHAS[rung]), log_z[0, 0]
+        row, alpha = log_z[rung], np.float32(ALPHAS[rung])
         for i in range(size):
-            gain = np.float32(total) * (flat - row[i] - alpha * mean[i])
+            gain = np.float32(total) * (-row[i] - alpha * mean[i])
             rungs[i] = np.int32(rung) if gain > gains[i] else rungs[i]
             gains[i] = max(gain, gains[i])
     return gains, rungs
 
 
 @kernel
-def _start_at(vector: np.ndarray, total: float, log_z: np.ndarray, rung: int, group: int) -> Focus:
-    log_peak = math.log(total) - log_z[rung, group]
+def _start_at(vector: np.ndarray, rate: float, log_z: np.ndarray, rung: int, group: int) -> Focus:
+    log_peak = math.log(rate) - log_z[rung, group]
     return Focus(vector[0], vector[1], vector[2], log_peak, ALPHAS[rung], NO_BACKGROUND, -np.inf)
 
 
 @kernel
 def basins(
-    mesh: Mesh, log_z: np.ndarray, gains: np.ndarray, rungs: np.ndarray, total: float, most: int
+    mesh: Mesh, log_z: np.ndarray, gains: np.ndarray, rungs: np.ndarray, rate: float, most: int
 ) -> list[Focus]:
-    """The best candidates, no two of them neighbours."""
+    """The best candidates, no two of them neighbours, for a term of this overall rate."""
     found = []
     left, vectors = gains.copy(), mesh.vectors
     for _ in range(most):
@@ -110,7 +116,7 @@ def basins(
                 best = i
         if left[best] < 0:
             break
-        found.append(_start_at(vectors[best], total, log_z, rungs[best], best))
+        found.append(_start_at(vectors[best], rate, log_z, rungs[best], best))
         row = mesh.log_distances[best]
         for i in range(len(left)):
             squared = 0.0
@@ -136,8 +142,7 @@ def strongest_cells(
     A cell promises its group's gain, plus what its own hits add once they lie at distance 0. Or,
     `by_surprise`, it promises what a rate of its own would gain, as suits a background model.
     """
-    total = sample.hits.sum()
-    overall = total / sample.masses[0, WEIGHT]
+    overall = overall_rate(sample)
     promise = np.empty(len(sample.hits))
     for hit in range(len(promise)):
         cell, s = sample.hit_cells[hit], sample.hits[hit]
@@ -147,7 +152,7 @@ def strongest_cells(
             promise[hit] = s * (math.log(ratio) - 1 + 1 / ratio)
         else:
             lift = ALPHAS[rungs[group]] * mesh.log_distances[group, group]
-            expected = n * total * math.exp(-log_z[rungs[group], group] - lift)
+            expected = n * overall * math.exp(-log_z[rungs[group], group] - lift)
             lift = min(lift, math.log(max(s / expected, 1.0)))
             promise[hit] = gains[group] + s * lift - expected * math.expm1(lift)
     found = []
@@ -156,5 +161,5 @@ def strongest_cells(
         promise[best] = -np.inf
         cell = sample.hit_cells[best]
         group = mesh.group_of_cell[cell]
-        found.append(_start_at(sample.vectors[:, cell].copy(), total, log_z, rungs[group], group))
+        found.append(_start_at(sample.vectors[:, cell].copy(), overall, log_z, rungs[group], group))
     return found

@@ -23,6 +23,8 @@ FIT_COLUMNS = ALPHA_HIGH + 1
 
 _WIDEST_DEFAULT_MIN_DISTANCE_KM = 25.0
 _SPACING_SAMPLE = 128
+# Gathering rows into cells shifts a center by up to about this, however many rows there are.
+_BLUR_IN_CELLS = 0.25
 
 
 def default_min_distance(cells: Cells) -> float:
@@ -52,6 +54,7 @@ class Fitter:
             raise InputError(f"--min-distance must be from 0.001 to 5000 km, not {min_distance}")
         self.min_distance = float(min_distance or default_min_distance(cells))
         self.min_angle = self.min_distance / EARTH_RADIUS_KM
+        self._blur = math.radians(cells.cell_size) * _BLUR_IN_CELLS
         self.tree, self.order = build_tree(cells.vectors)
         self.rank = np.argsort(self.order)
         self.totals = cells.totals[self.order]
@@ -91,7 +94,13 @@ class Fitter:
         """
         blank = self.sample(np.zeros(len(self.totals)))
         arrays = (counts.starts, counts.cells, counts.counts)
-        return _fit_terms(blank, self.mesh, self.log_z, *arrays, background, float(sure_from))
+        fits = _fit_terms(blank, self.mesh, self.log_z, *arrays, background, float(sure_from))
+        return self.blurred(fits)
+
+    def blurred(self, fits: np.ndarray) -> np.ndarray:
+        """Fits whose radii allow for the size of the cells."""
+        fits[:, RADIUS] = np.hypot(fits[:, RADIUS], self._blur)
+        return fits
 
     def fit_one(self, hits: np.ndarray, sure_from: float = 0) -> np.ndarray:
         """The same for one term, from its count in every cell."""

@@ -7,12 +7,13 @@ import numpy as np
 from spatialfocus.focus.coarse import Mesh, basins, score_mesh, strongest_cells
 from spatialfocus.focus.likelihood import (
     MAX_ALPHA,
+    MAX_RATE,
     Focus,
     maximise,
     measure,
     with_model,
 )
-from spatialfocus.focus.tree import WEIGHT, Sample, pool, unpool
+from spatialfocus.focus.tree import Sample, overall_rate, pool, unpool
 from spatialfocus.parallel import kernel
 
 _BASINS = 4
@@ -116,7 +117,7 @@ def settle(sample: Sample, start: Focus) -> Focus:
 @kernel
 def with_background(sample: Sample, start: Focus) -> Focus:
     """A start for the background model: half the hits anywhere, and a steeper peak."""
-    log_rate = math.log(min(sample.hits.sum() / sample.masses[0, WEIGHT], 0.99) / 2)
+    log_rate = math.log(min(overall_rate(sample), 0.99) / 2)
     alpha = max(start.alpha, 1.0)
     return with_model(start, max(start.log_peak, log_rate + 2), alpha, log_rate, -np.inf)
 
@@ -131,7 +132,8 @@ def _climb_best(
         starts[i] = settle(sample, starts[i])
         promise[i] = starts[i].log_likelihood
     leader = promise.max()
-    no_focus = sample.hits.sum() * (math.log(sample.hits.sum() / sample.masses[0, WEIGHT]) - 1)
+    rate = min(overall_rate(sample), MAX_RATE)
+    no_focus = sample.hits.sum() * (math.log(rate) + (1 / rate - 1) * math.log1p(-rate))
     margin = _HOPELESS + 0.2 * max(leader - no_focus, 0.0)
     for _ in range(min(climbs, len(starts))):
         i = int(np.argmax(promise))
@@ -151,7 +153,7 @@ def search(
 ) -> tuple[Focus, np.ndarray]:
     """The maximum-likelihood focus, and the other peaks that were met, pooled as by `settle`."""
     gains, rungs = score_mesh(mesh, log_z, sample.hit_cells, sample.hits)
-    wide = basins(mesh, log_z, gains, rungs, sample.hits.sum(), _BASINS)
+    wide = basins(mesh, log_z, gains, rungs, overall_rate(sample), _BASINS)
     own = strongest_cells(sample, mesh, log_z, gains, rungs, False, _OWN_CELLS)
     wide_steps = [mesh.spacing / 2 for _ in wide]
     own_steps = [1.5 * sample.min_angle for _ in own]

@@ -117,6 +117,11 @@ def weigh(tree: Tree, totals: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def overall_rate(sample: Sample) -> float:
+    return sample.hits.sum() / sample.masses[0, WEIGHT]
+
+
+@kernel
 def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
     """Fill the points for centers within `reach` of this one, and say how many there are.
 

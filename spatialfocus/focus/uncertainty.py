@@ -12,10 +12,10 @@ from spatialfocus.parallel import kernel
 
 # The fall in log-likelihood that bounds 95%. For a round region it would be 3.0, and for a long
 # thin one 1.92, as for alpha; the radius reaches the farthest point of a region of any shape.
-_CENTER_DROP = 2.35
+_CENTER_DROP = 2.45
 _ALPHA_DROP = 1.921
 # The fit absorbs the noise of the busy cells round its center, so kappa understates it there.
-_NEARBY_EXCESS = 2.0
+_NEARBY_EXCESS = 2.5
 _RAYS = 8
 _RING_RATIO = 1.6
 _RINGS_PER_LOG = 2

@@ -158,13 +158,17 @@ def _examine(
 
 
 def _upper_tail(count: np.ndarray, mean: np.ndarray, kappa: np.ndarray | float) -> np.ndarray:
-    """P(X >= count) for a negative binomial X with variance mean + kappa mean^2."""
-    from scipy.special import betainc, gammainc
+    """P(X >= count) for a count X with variance mean + kappa mean^2.
 
-    spread = kappa * mean
-    tail = gammainc(count, mean)
-    wide = spread > 1e-6
-    tail[wide] = betainc(count[wide], mean[wide] / spread[wide], spread[wide] / (1 + spread[wide]))
+    It is the larger of a negative binomial's tail and that of a log-normal rate, which is longer.
+    """
+    from scipy.special import betainc, gammainc, ndtr
+
+    tail, wide = gammainc(count, mean), kappa * mean > 1e-6
+    count, mean, spread = count[wide], mean[wide], (kappa * mean)[wide]
+    variance = np.log1p(spread / mean)
+    log_normal = ndtr(-(np.log(count / mean) + variance / 2) / np.sqrt(variance + 1 / count))
+    tail[wide] = np.maximum(betainc(count, mean / spread, spread / (1 + spread)), log_normal)
     return tail
 
 

@@ -12,6 +12,7 @@ from spatialfocus.counting.load import load_counts
 from spatialfocus.errors import InputError
 from spatialfocus.fitting import as_terms
 from spatialfocus.geometry import within_date_line
+from spatialfocus.maps.results import SpheresResult
 from spatialfocus.sphere import mean_position, wrap_longitude
 
 DEFAULT_EXPONENT = 2.0
@@ -28,7 +29,7 @@ def spheres(
     colors: Sequence[str] | None = None,
     min_users: int = 0,
     **counting: Any,
-) -> pd.DataFrame:
+) -> SpheresResult:
     """A row for each cell where any of the terms occurs: the winner, its share of votes, a color.
 
     A term with N queries in a cell has N^exponent votes, and the cell's color is the vote-weighted
@@ -66,7 +67,7 @@ def spheres(
     table = table[found.users[winners] >= min_users].reset_index(drop=True)
     table.attrs = {"colors": dict(zip(found.terms, colors, strict=True))}
     table.attrs["cell_size"] = view.cells.cell_size
-    return table
+    return SpheresResult.of(table)
 
 
 def territories(table: pd.DataFrame) -> pd.DataFrame:

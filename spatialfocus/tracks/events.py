@@ -19,22 +19,26 @@ _SPREAD_RATIO = 0.75
 
 @dataclass(frozen=True)
 class Event:
-    """A term's strongest period in the scan, in steps, and its count there above the usual."""
+    """A term's strongest period in the scan, in steps."""
 
     term: str
     hits: Timeline
     start: int
     end: int
-    excess: float
     score: float
     q_value: float = 1.0
+
+
+def above_lowest_rate(counts: np.ndarray, queries: np.ndarray) -> float:
+    """How much of a term's count its rate in its quietest step does not account for."""
+    return float(counts.sum() - (counts[queries > 0] / queries[queries > 0]).min() * queries.sum())
 
 
 def describe_events(
     fitter: Fitter, totals: Timeline, events: list[Event], steps: int, max_q: float
 ) -> list[dict[str, Any]]:
     """A row for each event that has a focus."""
-    queries = np.bincount(totals.layers, totals.counts, steps)
+    queries = totals.by_layer(steps)
     periods = [_periods(event, queries) for event in events]
     fitters = fitter.with_totals([totals.by_cell(*one) for each in periods for one in each])
     looks, rows = independent_looks(fitter, False), []
@@ -61,7 +65,7 @@ def describe_events(
 
 def _periods(event: Event, queries: np.ndarray) -> list[tuple[int, int]]:
     """The scan's period, and the first and last quarter of the term's whole active time."""
-    counts = np.bincount(event.hits.layers, event.hits.counts, len(queries))
+    counts = event.hits.by_layer(len(queries))
     rates = counts / np.maximum(queries, 1e-300)
     during = event.hits.total(event.start, event.end) / queries[event.start : event.end].sum()
     floor = rates[queries > 0].min()

@@ -11,7 +11,7 @@ import numpy as np
 from spatialfocus.focus.tree import FIRST, NEXT, STOP, Tree, cut
 from spatialfocus.parallel import kernel
 
-SCORE, REGION, START, END, COUNT, EXPECTED = range(6)
+SCORE, REGION, START, END = range(4)
 _SMALLEST_REGIONS = 256
 _MIN_LIFT = 2.0
 _MIN_COUNT = 5
@@ -91,7 +91,7 @@ def scan(
 ) -> np.ndarray:
     """Each term's best event. Its SCORE is a likelihood ratio in nats, less overdispersion."""
     steps = totals.shape[1] - 1
-    events = np.zeros((len(starts) - 1, EXPECTED + 1))
+    events = np.zeros((len(starts) - 1, END + 1))
     for term in range(len(events)):
         own, event = slice(starts[term], starts[term + 1]), events[term]
         hits = running_sums(regions, steps, layers[own], cells[own], counts[own])
@@ -117,7 +117,6 @@ def scan(
                     if score > event[SCORE]:
                         score /= _dispersion(hits, totals, first, stop, start, start + length)
                     if score > event[SCORE]:
-                        event[SCORE], event[REGION], event[COUNT] = score, region, count
+                        event[SCORE], event[REGION] = score, region
                         event[START], event[END] = start, start + length
-                        event[EXPECTED] = others * share / (1 - share)
     return events

@@ -12,6 +12,7 @@ from spatialfocus.errors import InputError
 from spatialfocus.fitting import as_terms, new_fitter
 from spatialfocus.focus.likelihood import Focus, constant_log_likelihood
 from spatialfocus.geometry import line_through
+from spatialfocus.maps.results import Origin, TrackResult
 from spatialfocus.places import nearest_names
 from spatialfocus.progress import note
 from spatialfocus.sphere import to_lat_lon
@@ -39,7 +40,7 @@ def track(
     min_distance: float | None = None,
     min_users: int = 0,
     **counting: Any,
-) -> pd.DataFrame:
+) -> TrackResult:
     """A row per term and window of time (24h by default, in steps of 1h), with the focus there.
 
     The path minimises the windows' negative log-likelihoods plus `smoothing`, in nats per square
@@ -99,7 +100,7 @@ def track(
             lines.append({"term": term, "geometry": line_through(lat[shown], lon[shown])})
     table = pd.concat(tables, ignore_index=True)
     table.attrs["shapes"] = lines
-    return table
+    return TrackResult.of(table, Origin(counts, names))
 
 
 def _windows(

@@ -22,7 +22,7 @@ from spatialfocus.places import nearest_names
 from spatialfocus.progress import note, progress_bar
 from spatialfocus.significance import DEFAULT_MAX_Q, check_max_q, q_values
 from spatialfocus.tracks import scan
-from spatialfocus.tracks.events import Event, describe_events
+from spatialfocus.tracks.events import Event, above_lowest_rate, describe_events
 from spatialfocus.tracks.track import MESH_SIZE
 from spatialfocus.tracks.windows import (
     Timeline,
@@ -67,7 +67,9 @@ def trends(
     totals = Timeline.of(view.totals, 0, fitter.rank)
     candidates = _candidates(view, fitter, totals, steps, min_count, max_q)
     if not counts.settings.is_table:
-        kept = without_fragments([c.term for c in candidates], [c.excess for c in candidates])
+        queries = totals.by_layer(steps)
+        excess = [above_lowest_rate(event.hits.by_layer(steps), queries) for event in candidates]
+        kept = without_fragments([event.term for event in candidates], excess)
         candidates = [candidates[index] for index in kept]
     rows: list[dict[str, Any]] = []
     for piece in slices(len(candidates), _EVENTS_AT_ONCE):
@@ -114,14 +116,12 @@ def _candidates(
         entries = (block.layers.astype(np.int64), fitter.rank[block.cells], block.counts)
         events, found = scan.scan(regions, sums, lengths, block.starts, *entries), []
         for term in np.flatnonzero(events[:, scan.SCORE] > log_looks - math.log(max_q)).tolist():
-            score, region, start, end, count, expected = events[term]
+            score, region, start, end = events[term]
             hits = Timeline.of(block, term, fitter.rank)
             groups = regions.group_of_cell[hits.cells]
             inside = (groups >= regions.first[int(region)]) & (groups < regions.stop[int(region)])
             if hits.select(inside).users(start, end) >= MIN_USERS:
-                found.append(
-                    Event(block.terms[term], hits, int(start), int(end), count - expected, score)
-                )
+                found.append(Event(block.terms[term], hits, int(start), int(end), score))
         return len(block), found
 
     tested = 0

@@ -74,6 +74,9 @@ class Timeline:
             float, copy=False
         )
 
+    def by_layer(self, count: int) -> np.ndarray:
+        return np.bincount(self.layers, self.counts, count)
+
     def total(self, start: int, end: int) -> float:
         return float(self.counts[self._within(start, end)].sum())
 
