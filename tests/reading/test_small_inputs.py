@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import geoloc
 import spatialfocus
 from spatialfocus.errors import InputError
 from spatialfocus.output import write_table
@@ -86,3 +87,11 @@ def test_a_formula_stays_text_in_csv_and_exact_in_json(tmp_path):
         write_table(result, tmp_path / name)
     assert pd.read_csv(tmp_path / "a.csv")["term"][0] == "'=1+1"
     assert pd.read_json(tmp_path / "a.json")["term"][0] == "=1+1"
+
+
+def test_unknown_and_empty_documents_get_a_wide_answer_in_their_own_row(save):
+    posts = [("fenway park", 42.4, -71.1), ("opera house", -33.9, 151.2)] * 100
+    model = geoloc.train(pd.DataFrame(posts, columns=["text", "lat", "lon"]))
+    found = geoloc.classify(save("opera house\n\nzzqq\nfenway park\n", "documents.txt"), model)
+    assert found["lat"][[0, 3]].round().tolist() == [-34, 42]
+    assert (found["radius_km"][[1, 2]] > 10_000).all()
