@@ -6,13 +6,17 @@ import numpy as np
 
 from geoloc.linear.features import IN_HANDLE, Features, kind_of
 from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, Memory
-from spatialfocus.parallel import kernel
+from geoloc.linear.prefetch import AHEAD, prefetch
+from spatialfocus.parallel import inline_kernel, kernel
 
 # Clues are weighed by channel: the feature's source (its kind, or a run inside a handle, which
 # takes the short runs' number) and its band (how many texts had it).
 BANDS = 8
-CHANNELS = 7 * BANDS
+_SOURCES = 6
+CHANNELS = _SOURCES * BANDS
 _RARE_BANDS = 4
+_BAND = np.searchsorted([1, 2, 4, MOST_RARE, 20, 64, 400], np.arange(402)).astype(np.uint8)
+_SHARE = np.square(np.arange(256, dtype=np.float32) / 255)
 _FAMILIES = 4  # runs inside handles, other runs, words and pairs, handles
 # The columns of a zone's evidence, after the channels.
 _AGREEMENT = CHANNELS
@@ -21,8 +25,10 @@ _ANYWHERE = _NEARBY + _FAMILIES
 EVIDENCE = _ANYWHERE + _FAMILIES + 3  # the judge fills the last three
 # How far a rare feature of each family lifts a zone towards the shortlist.
 _URGENCY = np.array([0.3, 0.2, 1.0, 20.0], np.float32)
-_FAMILY = np.repeat([0, 1, 1, 1, 2, 2, 3], BANDS).astype(np.uint8)
-_AGREEMENT_COLUMN = _AGREEMENT + 3 * _FAMILY + np.tile([0, 0, 0, 0, 1, 1, 2, 2], 7).astype(np.uint8)
+_FAMILY = np.repeat([0, 1, 1, 2, 2, 3], BANDS).astype(np.uint8)
+_AGREEMENT_COLUMN = (
+    _AGREEMENT + 3 * _FAMILY + np.tile([0, 0, 0, 0, 1, 1, 2, 2], _SOURCES).astype(np.uint8)
+)
 
 _CLUE = np.dtype(
     [
@@ -47,11 +53,15 @@ class Clues:
         cls, memory: Memory, features: Features, common: np.ndarray, site_zone: np.ndarray
     ) -> "Clues":
         """`common` has each feature's row of the memory's summaries."""
-        first, counts = memory.rare.find_all(features.keys[common == len(memory.summaries) - 1])
-        found = np.empty(ZONES_KEPT * len(common) + int(counts.sum()), _CLUE)
+        marked, unknown = np.empty((2, len(common) + 1), np.uint32)
+        marked_count, unknown_count = _sort_out(common, memory.summaries, marked, unknown)
+        marked, unknown = marked[:marked_count], unknown[:unknown_count]
+        first, counts = memory.rare.find_all(features.keys[unknown])
+        seen = np.flatnonzero(counts)
+        rare = np.array([unknown[seen], first[seen], np.minimum(counts[seen], MOST_RARE)])
+        found = np.empty(ZONES_KEPT * len(marked) + int(rare[2].sum()), _CLUE)
         offsets = np.zeros_like(features.offsets)
-        summaries = memory.summaries.take(common, axis=0)
-        lookups = summaries, first, counts, memory.rare_sites
+        lookups = marked, memory.summaries.take(common[marked], axis=0), rare, memory.rare_sites
         _recall(features.keys, features.offsets, *lookups, site_zone, found, offsets)
         return cls(found[: offsets[-1]], offsets)
 
@@ -66,46 +76,64 @@ class Clues:
 
 
 @kernel
+def _sort_out(
+    common: np.ndarray, summaries: np.ndarray, marked: np.ndarray, unknown: np.ndarray
+) -> tuple[int, int]:
+    """List and count the common features that have marks, and the features that are not common."""
+    marked_count = unknown_count = 0
+    for feature in range(len(common)):
+        prefetch(
+            summaries, common[min(feature + 3 * AHEAD, len(common) - 1)] * summaries.strides[0]
+        )
+        marked[np.uint64(marked_count)] = unknown[np.uint64(unknown_count)] = feature
+        marked_count += summaries[common[feature], 1] != 0
+        unknown_count += common[feature] == len(summaries) - 1
+    return marked_count, unknown_count
+
+
+@inline_kernel
+def _channel(key: np.uint64, texts: int) -> int:
+    return (
+        kind_of(key) * (1 - (np.int64(key) & IN_HANDLE)) * BANDS + _BAND[min(texts, len(_BAND) - 1)]
+    )
+
+
+@kernel
 def _recall(
     keys: np.ndarray,
     key_offsets: np.ndarray,
+    marked: np.ndarray,
     summaries: np.ndarray,
-    first: np.ndarray,
-    counts: np.ndarray,
+    rare: np.ndarray,
     rare_sites: np.ndarray,
     site_zone: np.ndarray,
     found: np.ndarray,
     offsets: np.ndarray,
 ) -> None:
-    end = rares = 0
+    """The rows of `rare` are the features, where their sites start, and how many there are."""
+    end = number = other = 0
     for text in range(len(offsets) - 1):
-        for feature in range(key_offsets[text], key_offsets[text + 1]):
-            source = 0 if np.int64(keys[feature]) & IN_HANDLE else kind_of(keys[feature])
-            texts = summaries[feature, 0]
-            if texts:
-                band = _RARE_BANDS + np.int64(texts > 20) + (texts > 64) + (texts > 400)
-                for place in range(1, 1 + ZONES_KEPT):
-                    mark, clue = summaries[feature, place], found[end]
-                    if not mark:
-                        break
-                    clue.site, clue.channel = mark >> 16, source * BANDS + band
-                    clue.share = (np.float32(mark >> 8 & 255) * np.float32(1 / 255)) ** 2
-                    clue.site_share = (np.float32(mark & 255) * np.float32(1 / 255)) ** 2
-                    clue.agreement = clue.share**2
-                    end += 1
-                continue
-            start, texts = np.int64(first[rares]), min(counts[rares], MOST_RARE)
-            band = np.int64(texts > 1) + (texts > 2) + (texts > 4)
-            earlier = 0
-            for at in range(start, start + texts):
-                same = at > start and site_zone[rare_sites[at]] == site_zone[rare_sites[at - 1]]
-                earlier = earlier + 1 if same else 0
-                clue = found[end]
-                clue.site, clue.channel = rare_sites[at], source * BANDS + band
-                clue.share = clue.site_share = 1 / texts
-                clue.agreement = 2 * earlier / texts**2
+        while number < len(marked) and marked[number] < key_offsets[text + 1]:
+            channel = _channel(keys[marked[number]], summaries[number, 0])
+            for place in range(1, 1 + ZONES_KEPT):
+                mark, clue = summaries[number, place], found[np.uint64(end)]
+                clue.site, clue.channel = mark >> 16, channel
+                clue.share, clue.site_share = _SHARE[mark >> 8 & 255], _SHARE[mark & 255]
+                clue.agreement = clue.share * clue.share
+                end += mark != 0
+            number += 1
+        while other < rare.shape[1] and rare[0, other] < key_offsets[text + 1]:
+            prefetch(rare_sites, 2 * np.int64(rare[1, min(other + AHEAD, rare.shape[1] - 1)]))
+            texts, earlier, last_zone = rare[2, other], 0, -1
+            channel, share = _channel(keys[rare[0, other]], texts), np.float32(1 / texts)
+            for at in range(rare[1, other], rare[1, other] + texts):
+                clue, zone = found[np.uint64(end)], site_zone[rare_sites[at]]
+                earlier, last_zone = (earlier + 1) * (zone == last_zone), zone
+                clue.site, clue.channel = rare_sites[at], channel
+                clue.share = clue.site_share = share
+                clue.agreement = 2 * earlier * share * share
                 end += 1
-            rares += 1
+            other += 1
         offsets[text + 1] = end
 
 

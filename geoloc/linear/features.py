@@ -1,5 +1,6 @@
-"""A text's features: its words, pairs of words and runs of one to five characters, as hashes.
+"""A text's features: its words, pairs of words and runs of 1, 2, 3 and 5 characters, as hashes.
 
+Runs of four add nothing to those on either side, and would cost a quarter more time and space.
 Stored models rely on these hashes, so changing them needs a new format version.
 """
 
@@ -20,9 +21,9 @@ from spatialfocus.text import (
 
 # A key is a hash, then three bits of kind, then 17 bits that are no part of the feature's identity.
 KIND_SHIFT = 17
-SHORT_RUN, RUN_3, RUN_4, RUN_5, WORD, PAIR, HANDLE = range(7)
+SHORT_RUN, RUN_3, RUN_5, WORD, PAIR, HANDLE = range(6)
 IN_HANDLE = 1  # the lowest bit, set on the runs inside an @handle
-_LONGEST_RUN = 5
+_RUNS = 4  # at each character
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class ParsedTexts:
 
     def features(self) -> Features:
         content, bounds = utf8_buffers(self.texts)
-        room = _LONGEST_RUN * (np.diff(bounds) + 2) + 2 * np.diff(self.word_offsets)
+        room = _RUNS * (np.diff(bounds) + 2) + 2 * np.diff(self.word_offsets)
         keys, offsets = np.empty(room.sum(), np.uint64), np.zeros(len(self) + 1, np.int64)
         seen = np.empty(8 * room.max(initial=0), np.uint64)
         _hash_features(content, bounds, self.words, self.word_offsets, seen, keys, offsets)
@@ -117,9 +118,8 @@ def _hash_runs(content: np.ndarray, at: int, stop: int, keys: np.ndarray, end: i
         two, one = _extend(one, code), _extend(np.uint64(0), code)
         length, last = length + 1, code
         keys[end], keys[end + 1] = _key(one, SHORT_RUN), _key(two, SHORT_RUN)
-        keys[end + 2], keys[end + 3] = _key(three, RUN_3) | flag, _key(four, RUN_4) | flag
-        keys[end + 4] = _key(five, RUN_5) | flag
-        end += min(length, _LONGEST_RUN)
+        keys[end + 2], keys[end + 3] = _key(three, RUN_3) | flag, _key(five, RUN_5) | flag
+        end += 2 + (length >= 3) + (length >= 5)
     return end
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geoloc.linear.prefetch import AHEAD, prefetch
 from spatialfocus.parallel import kernel
 
 _AT_ONCE = 4
@@ -64,12 +65,14 @@ def _find(
     places: np.ndarray,
     stops: np.ndarray,
 ) -> None:
-    # Separate loops, with hardly a branch to mispredict, let the processor overlap cache misses.
+    last = len(keys) - 1
     for number in range(len(keys)):
+        prefetch(starts, 4 * np.int64(keys[min(number + 2 * AHEAD, last)] >> np.uint64(64 - bits)))
         bucket = keys[number] >> np.uint64(64 - bits)
         places[number], stops[number] = starts[bucket], starts[bucket + np.uint64(1)]
     absent = np.uint64(len(checks) - _AT_ONCE)
     for number in range(len(keys)):
+        prefetch(checks, 2 * np.int64(places[min(number + AHEAD, last)]))
         check = np.uint16(keys[number] >> np.uint64(48 - bits))
         at, stop, lower = np.uint64(places[number]), np.uint64(stops[number]), _AT_ONCE
         while lower == _AT_ONCE:
@@ -85,6 +88,7 @@ def _find(
 def _count_repeats(checks: np.ndarray, places: np.ndarray, stops: np.ndarray) -> None:
     """Replace the end of each key's bucket with the number of the key's places."""
     for number in range(len(places)):
+        prefetch(checks, 2 * np.int64(places[min(number + AHEAD, len(places) - 1)]))
         first = end = np.int64(places[number])
         while end < stops[number] and checks[end] == checks[first]:
             end += 1

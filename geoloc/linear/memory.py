@@ -16,8 +16,8 @@ from geoloc.linear.index import KeyIndex, frozen
 from spatialfocus.parallel import kernel, thread_map
 
 MOST_RARE = 8
-ZONES_KEPT = 5
-_LEAST_SHARE = 0.04
+ZONES_KEPT = 7
+_LEAST_SHARE = 0.03
 MOST_SITES = 1 << 16
 _RANGES = 256
 _KEYS_AT_ONCE = 200_000_000
@@ -53,8 +53,8 @@ def take_census(
     blocks: Sequence[tuple[ParsedTexts, np.ndarray]], site_zone: np.ndarray, zone_shares: np.ndarray
 ) -> Census:
     """Count features by site. With each block of texts come their tags: 2 * site + held out."""
-    # A text has about four features to a byte. Very many are taken in several passes, by key.
-    size = 4 * sum(parsed.texts.nbytes for parsed, _ in blocks)
+    # A text has about three features to a byte. Very many are taken in several passes, by key.
+    size = 3 * sum(parsed.texts.nbytes for parsed, _ in blocks)
     passes = min(1 + size // _KEYS_AT_ONCE, _MOST_PASSES)
     found = []
     for ranges in np.array_split(np.arange(_RANGES), passes):
@@ -75,7 +75,7 @@ def take_census(
 
 def _memory(rare: np.ndarray, summaries: np.ndarray) -> Memory:
     sites = frozen((rare >> 1).astype(np.uint16))
-    return Memory(KeyIndex.build(rare, 8), sites, frozen(np.pad(summaries, [(0, 1), (0, 0)])))
+    return Memory(KeyIndex.build(rare, 4), sites, frozen(np.pad(summaries, [(0, 1), (0, 0)])))
 
 
 def _sorted_keys(ranges: np.ndarray, block: tuple[ParsedTexts, np.ndarray]) -> list[np.ndarray]:

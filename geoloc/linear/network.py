@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoloc.calibration import softmax
+from geoloc.linear.descent import RmsProp
 from geoloc.linear.features import HANDLE, WORD
 from geoloc.linear.index import frozen
-from geoloc.linear.descent import RmsProp
+from geoloc.linear.prefetch import AHEAD, prefetch
 from spatialfocus.parallel import kernel, slices
 
 _EMBEDDING_RATE = 0.6
@@ -43,9 +44,9 @@ class Inputs:
 
     def bags(self, common: np.ndarray, offsets: np.ndarray) -> Bags:
         """Texts as vectors of length 1, from their features' numbers among the common ones."""
-        rows, weights = self.rows.take(common), np.empty(len(common), np.float32)
+        rows, weights = np.empty(len(common), np.int32), np.empty(len(common), np.float32)
         ends = np.zeros_like(offsets)
-        _fill_bags(rows, offsets, self.weights, weights, ends)
+        _fill_bags(common, offsets, self.rows, self.weights, rows, weights, ends)
         return Bags(rows[: ends[-1]].view(np.uint32), weights[: ends[-1]], ends)
 
 
@@ -62,8 +63,7 @@ class Network:
     def scores(self, bags: Bags) -> np.ndarray:
         """Texts by zones: log probabilities, but for a constant."""
         hidden = np.tile(self.hidden_bias, (len(bags.offsets) - 1, 1))
-        weights = bags.weights * self.scales.take(bags.rows)
-        _embed(self.embeddings, bags.rows, weights, bags.offsets, hidden)
+        _embed(self.embeddings, self.scales, bags.rows, bags.weights, bags.offsets, hidden)
         return np.maximum(hidden, 0) @ self.output + self.output_bias
 
 
@@ -82,12 +82,13 @@ def train_network(
     hidden_bias, output_bias = np.full(width, 0.05, np.float32), np.log(zone_shares, dtype="f4")
     output = np.random.default_rng(seed).normal(0, width**-0.5, (width, len(zone_shares)))
     output = output.astype(np.float32)
+    ones = frozen(np.ones(shape[0], np.float32))
     optimiser = RmsProp([hidden_bias, output, output_bias])
     for bags, zones in blocks:
         for batch in slices(len(zones), batch_size):
             pace, offsets = 1 - done / total, bags.offsets[batch.start : batch.stop + 1]
             hidden = np.tile(hidden_bias, (len(offsets) - 1, 1))
-            _embed(embeddings, bags.rows, bags.weights, offsets, hidden)
+            _embed(embeddings, ones, bags.rows, bags.weights, offsets, hidden)
             np.maximum(hidden, 0, out=hidden)
             errors = softmax(hidden @ output + output_bias)
             errors[np.arange(len(hidden)), zones[batch]] -= 1
@@ -100,7 +101,7 @@ def train_network(
     scales = np.maximum(embeddings.max(axis=1), -embeddings.min(axis=1)) / 127 + 1e-12
     embeddings /= scales[:, None]
     rounded = frozen(np.rint(embeddings, out=embeddings).astype(np.int8))
-    return Network(rounded, scales, hidden_bias, output, output_bias)
+    return Network(rounded, frozen(scales), hidden_bias, output, output_bias)
 
 
 def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
@@ -112,16 +113,21 @@ def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
 
 @kernel
 def _fill_bags(
-    rows: np.ndarray,
+    common: np.ndarray,
     offsets: np.ndarray,
+    row_of: np.ndarray,
     weight_of: np.ndarray,
+    rows: np.ndarray,
     weights: np.ndarray,
     ends: np.ndarray,
 ) -> None:
-    """Close up `rows` over those that are -1, and fill `weights` and `ends` to match."""
+    """Fill the last three."""
+    for feature in range(len(common)):
+        rows[feature] = row_of[common[feature]]
     end = np.uint64(0)
     for text in range(len(offsets) - 1):
         for row in rows[offsets[text] : offsets[text + 1]]:
+            prefetch(weight_of, 4 * row)
             rows[end] = row
             end += np.uint64(row >= 0)
         ends[text + 1] = end
@@ -136,20 +142,30 @@ def _fill_bags(
 
 @kernel
 def _embed(
-    table: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray, sums: np.ndarray
+    table: np.ndarray,
+    scales: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Add each text's weighted rows to its sum, four at a time so that cache misses overlap."""
+    """Add each text's weighted rows to its sum, four at a time."""
     for text in range(len(sums)):
         start, stop = offsets[text], offsets[text + 1]
         for at in range(start, stop - 3, 4):
+            for later in range(at + AHEAD, min(at + AHEAD + 4, len(rows))):
+                prefetch(scales, 4 * np.int64(rows[later]))
+                for line in range(0, table.strides[0], 64):
+                    prefetch(table, rows[later] * table.strides[0] + line)
             p, q, r, s = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
-            a, b, c, d = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+            a, b = weights[at] * scales[p], weights[at + 1] * scales[q]
+            c, d = weights[at + 2] * scales[r], weights[at + 3] * scales[s]
             for j in range(table.shape[1]):
                 sums[text, j] += (
                     a * table[p, j] + b * table[q, j] + c * table[r, j] + d * table[s, j]
                 )
         for at in range(stop - (stop - start) % 4, stop):
-            p, a = rows[at], weights[at]
+            p, a = rows[at], weights[at] * scales[rows[at]]
             for j in range(table.shape[1]):
                 sums[text, j] += a * table[p, j]
 
@@ -170,7 +186,10 @@ def _descend(
         for j in range(table.shape[1]):
             size += gradients[text, j] ** 2
         for at in range(offsets[text], offsets[text + 1]):
-            row = rows[at]
+            row, later = rows[at], rows[min(at + AHEAD // 2, len(rows) - 1)]
+            prefetch(squares, 4 * np.int64(later))
+            for line in range(0, table.strides[0], 64):
+                prefetch(table, later * table.strides[0] + line)
             squares[row] += weights[at] ** 2 * size
             step = np.float32(rate) * weights[at] / np.sqrt(squares[row])
             for j in range(table.shape[1]):

@@ -11,7 +11,7 @@ from geoloc.sites import Sites, gather_sites, group_directions
 
 _NEIGHBOURS = 6
 _USUAL_SITES = 16_384
-_FINE = 2
+_ZONES_PER_REGION = 2  # of the usual number of regions
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def make_zones(
     from scipy.spatial import KDTree
 
     sizes = np.bincount(region)
-    pieces = np.rint(_FINE * usual_region_count(len(lat)) * sizes / len(lat)).astype(int)
+    pieces = np.rint(_ZONES_PER_REGION * usual_region_count(len(lat)) * sizes / len(lat)).astype(
+        int
+    )
     piece = np.zeros(len(lat), np.int64)
     for number in np.flatnonzero(pieces > 1):
         rows = region == number

@@ -182,6 +182,6 @@ class ForeignClassifier(TransformerGeolocator):
 def _check_folder(folder: Path) -> None:
     if not folder.resolve().parent.is_dir():
         raise InputError(f"cannot write {folder}: the folder {folder.parent} does not exist")
-    if folder.exists() and not (folder / OWN_FILE).exists():
-        if not folder.is_dir() or any(folder.iterdir()):
-            raise InputError(f"{folder} exists and is no model of ours: choose another name")
+    taken = any(folder.iterdir()) if folder.is_dir() else folder.exists()
+    if taken and not (folder / OWN_FILE).exists():
+        raise InputError(f"{folder} exists and is no model of ours: choose another name")
