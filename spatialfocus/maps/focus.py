@@ -48,7 +48,7 @@ def draw(
     if table._origin is None or rows["term"].nunique() != 1:
         return draw_centers(target, rows, extent)
     view, is_table = table._origin.counts.by_cell, table._origin.counts.settings.is_table
-    model, hits = Model.of(rows), find_terms(table._origin, rows.head(1))
+    model, hits = Model.of(rows.to_dict("records")), find_terms(table._origin, rows.head(1))
     whole = frame_for_data(view.cells, model)
     frame = Frame.parse(extent) if extent else close_frame(model, view.cells, hits, whole) or whole
     ax, panel = basemap.lay_out(target, frame.aspect, panel=len(model) > 0)
@@ -85,7 +85,9 @@ def draw_decay(ax: Axes | None, table: FitResult, *, term: str | None = None) ->
         raise InputError("a decay curve is for one term that has a focus: name it with term=")
     counts, ax = table._origin.counts, ax or basemap.pyplot_figure().add_subplot()
     hits = find_terms(table._origin, rows.head(1))
-    _draw_decay(ax, Model.of(rows), counts.by_cell.cells, hits, counts.settings.is_table)
+    _draw_decay(
+        ax, Model.of(rows.to_dict("records")), counts.by_cell.cells, hits, counts.settings.is_table
+    )
     return ax
 
 

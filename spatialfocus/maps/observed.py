@@ -1,7 +1,8 @@
 """What was observed of a term, to set beside what was fitted: by distance, and window by window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,12 +30,11 @@ class Model:
     background: float = 0.0
 
     @classmethod
-    def of(cls, rows: pd.DataFrame) -> "Model":
-        """From a term's rows of `fit`. Those without a position are left out."""
-        placed = rows["lat"].notna().to_numpy()
-        lat, lon, alpha, scale = (rows[c].to_numpy()[placed] for c in ("lat", "lon", "alpha", "C"))
-        background = rows["background"].iloc[0] if "background" in rows else 0.0
-        return cls(lat, lon, alpha, scale, rows["min_distance_km"].iloc[0], background)
+    def of(cls, rows: Sequence[Mapping[Any, Any]]) -> "Model":
+        """From a term's rows of `fit`, as records. Those without a position are left out."""
+        values = np.array([[row[name] for name in ("lat", "lon", "alpha", "C")] for row in rows])
+        lat, lon, alpha, scale = values[~np.isnan(values[:, 0])].T
+        return cls(lat, lon, alpha, scale, rows[0]["min_distance_km"], rows[0].get("background", 0))
 
     def __len__(self) -> int:
         return len(self.lat)

@@ -16,13 +16,14 @@ from spatialfocus.maps import basemap
 from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import INK, Labels, headline, shortened
 from spatialfocus.places import outlines
-from spatialfocus.sphere import KM_PER_DEGREE
+from spatialfocus.sphere import KM_PER_DEGREE, to_vectors
 
 # In a smaller frame the outlines are too coarse to say what is land.
 _CLIPPED_FROM_KM = 1000
 _RASTERIZED_FROM = 5000
 # A blend of more colors than this is mud.
 _MOST_BLENDED = 7
+_NEIGHBOURS = 5
 
 
 def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None = None) -> Axes:
@@ -57,14 +58,14 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     won = set(table["term"])
     entries = [
         (Patch(facecolor=color), shortened(term, 26) + " (leads nowhere)" * (term not in won))
-        for term, color in colors.items()
+        for term, color in (colors.items() if blended else sorted(colors.items()))
     ]
     across = ax.bbox.width / ax.figure.dpi / (0.45 + 0.066 * max(len(n) for _, n in entries))
     basemap.add_legend(ax, entries, left=0, columns=max(math.floor(across), 1))
     summary = "The leading term's color: " + (
         "blended in a close contest, paler where counts are low"
         if blended
-        else "paler in a close contest and where counts are low"
+        else "paler where its neighbours differ or counts are low"
     )
     if beyond := np.count_nonzero(~inside):
         summary += f"  ·  {beyond:,} of {len(table):,} places not in view"
@@ -73,15 +74,24 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
 
 
 def _fills(table: pd.DataFrame, colors: dict[str, str], blended: bool) -> np.ndarray:
-    """Each row's color, faded so that thin or undecided cells do not shout."""
+    """Each row's color, faded so that thin or stray cells do not shout."""
     if table.empty:
         return np.empty((0, 4))
     counts = table["count"].to_numpy()
     strength = np.sqrt(counts / (counts + np.median(counts))) * counts / (counts + 1)
     if not blended:
-        strength *= np.minimum(table["share"] / table["share"].quantile(0.8), 1).to_numpy()
+        strength = np.sqrt(strength) * _agreement(table) ** 1.3
     fills = to_rgba_array((table["color"] if blended else table["term"].map(colors)).tolist())
     return 1 - (1 - fills) * (0.12 + 0.83 * strength[:, None])
+
+
+def _agreement(table: pd.DataFrame) -> np.ndarray:
+    """The part of each row's nearest rows, itself included, that have the same winner."""
+    from scipy.spatial import KDTree
+
+    points, winners = to_vectors(table["lat"], table["lon"]), pd.factorize(table["term"])[0]
+    ranks = np.arange(1, min(len(table), _NEIGHBOURS) + 1)
+    return (winners[KDTree(points).query(points, ranks)[1]] == winners[:, None]).mean(axis=1)
 
 
 def _sole_country(table: pd.DataFrame) -> str | None:

@@ -50,7 +50,7 @@ def describe_terms(
     with progress_bar("mapping", len(counts), unit=" terms") as bar:
         for number, patches in enumerate(dots.patches(by_dot, most)):
             own = slice(edges[number], edges[number + 1])
-            first, model, hits = records[own.start], Model.of(fits.iloc[own]), by_dot.take([number])
+            first, model, hits = records[own.start], Model.of(records[own]), by_dot.take([number])
             placed = [row for row in records[own] if not np.isnan(row["lat"])]
             close = close_frame(model, dots.cells, hits, whole)
             entries.append(
@@ -60,7 +60,7 @@ def describe_terms(
                     "evidence": rounded(first["evidence"]),
                     "q": rounded(first["q_value"], 2),
                     "background": rounded(model.background),
-                    "centers": _centers(placed, model, dots, hits),
+                    "centers": _centers(placed, model, dots, hits) if placed else [],
                     "frame": close and box(close),
                     "patches": rated_patches(patches, patches.rates(dots.cells.totals).tolist()),
                 }

@@ -24,7 +24,7 @@ from spatialfocus.tracks.windows import time_resolution
 MAX_EVENTS = 30
 MAX_TRACKS = 8
 MAX_WINDOWS = 100
-_PATCHES_PER_WINDOW = 100
+_MAX_PATCHES = 80_000
 _SHORT_HOURS = 4 * HOURS
 _MOST_DAILY_STEPS = 1000
 
@@ -85,9 +85,10 @@ def describe_time(
         ends = list(zip(own["start"], own["end"], strict=True))
         by_window = [in_window(totals, *one).dense(0, len(dots)) for one in ends]
         windows = [[start.timestamp(), end.timestamp()] for start, end in ends]
+        most = _MAX_PATCHES // len(table)
         for term, rows in table.groupby("term", sort=False):
             if rows["lat"].notna().any():
-                tracks.append(_track(rows, dots.gather(found[term][1]), by_window, dots))
+                tracks.append(_track(rows, dots.gather(found[term][1]), by_window, dots, most))
     return {
         "windows": windows,
         "tracks": tracks,
@@ -109,14 +110,14 @@ def _trackable(view: View, candidates: Sequence[str]) -> dict[str, tuple[str, Te
 
 
 def _track(
-    rows: pd.DataFrame, hits: TermCounts, totals: list[np.ndarray], dots: Dots
+    rows: pd.DataFrame, hits: TermCounts, totals: list[np.ndarray], dots: Dots, most: int
 ) -> dict[str, Any]:
     steps: list[dict[str, Any] | None] = []
     for row, total in zip(rows.to_dict("records"), totals, strict=True):
         if row["status"] != "fitted":
             steps.append(None)
             continue
-        patches = dots.patches(in_window(hits, row["start"], row["end"]), _PATCHES_PER_WINDOW)[0]
+        patches = dots.patches(in_window(hits, row["start"], row["end"]), most)[0]
         steps.append(
             {
                 "at": position(row["lat"], row["lon"]),

@@ -71,7 +71,9 @@ def write_report(
         if fits.empty and chosen.empty:
             raise InputError("there is no term to report on: lower --min-count")
         lists = _distinctive(counts, max_q)
-        time = _time(counts, dots, tracked, [*names, *fits["term"].head(50)], min_count, limits)
+        time = _time(
+            counts, dots, tracked, names or fits["term"].head(1).tolist(), min_count, limits
+        )
     mentioned = {*lists["term"], *(event["term"] for event in (time or {}).get("events", []))}
     others = choose_rows(
         fits[~fits["term"].isin(chosen["term"])], mentioned, MAX_ROWS - len(chosen)
@@ -146,7 +148,7 @@ def _time(
     min_count: float,
     limits: dict[str, Any],
 ) -> dict[str, Any] | None:
-    """The slider's data. After `tracked`, the events get tracks, and then the `spare` terms."""
+    """The slider's data. `tracked` and then the events get tracks, or else the `spare` terms."""
     if tracked:
         counts.require_times("--track")
     if not counts.settings.has_time:
@@ -158,7 +160,7 @@ def _time(
     described: dict[str, Any] = {"windows": [], "tracks": [], "events": []}
     if schedule.span >= 2 * schedule.window:
         events = timeline.find_events(counts, schedule, min_count=min_count, **limits)
-        candidates = [*tracked, *events["term"], *spare]
+        candidates = [*tracked, *events["term"]] or spare
         described = timeline.describe_time(
             counts, view, schedule, events, candidates, dots, limits["min_distance"]
         )

@@ -47,7 +47,7 @@ function setUpAbout() {
     ["Rate", "A term's count as a share of everything from the same place, so that a large city does not win just by its size."],
     ["The model", `The rate is highest within ${km(summary.d0)} of a center, and beyond that falls as distance to the power −α. The center and α are those that make the counts most likely. Where no data lie near the center, its position is less sure than the place name suggests: see its circle.`],
     ["α (alpha)", "How local a term is. At 0 it is the same everywhere. At 1 its rate halves each time the distance doubles, and at 2 it falls to a quarter."],
-    ["Evidence", "The log of how much more likely the counts are with a center than with one rate everywhere, after allowing for places that differ for other reasons. The table starts in this order."],
+    ["Evidence", "The log of how much more likely the counts are with a center than with one rate everywhere, after allowing for places that differ for other reasons. The table starts in this order, after any terms that its author named."],
     ["q-value", `With many terms, some look local by luck. Of the terms with a q-value of ${summary.maxQ} or less, no more than about ${percent(summary.maxQ)} should be such flukes.`],
     ["Pieces of phrases", "Terms such as “sox” beside “red sox” say the same thing twice. The table hides them until you search, or ask for them."],
   ]);

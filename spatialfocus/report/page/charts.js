@@ -9,7 +9,7 @@ function fittedRate(term, center, distance) {
 function newChart(selector, { height, across, up, xLabel, yLabel }) {
   const holder = d3.select(selector).text("");
   const width = holder.node().clientWidth;
-  const [left, right, top, bottom] = [58, width - 16, 22, height - 38];
+  const [left, right, top, bottom] = [58, width - 22, 22, height - 38];
   across.scale().range([left, right]);
   up.scale().range([bottom, top]);
   const svg = holder.append("svg").attr("width", width).attr("height", height);
@@ -82,7 +82,7 @@ function drawAlpha(track, now) {
     across: d3.axisBottom(x).ticks(innerWidth < 600 ? 3 : 7).tickFormat(tick),
     up: d3.axisLeft(y).ticks(3),
     xLabel: "Time (UTC)",
-    yLabel: "α",
+    yLabel: "α (higher is more local)",
   });
   const points = track.steps.map((step, i) => step && [x(middles[i]), y(step.alpha)]);
   addLine(svg, d3.line().defined(Boolean)(points), "#8d98a3");

@@ -10,11 +10,15 @@ const typicalSize = d3.median(dots, (dot) => dot.size);
 const busiestSize = d3.max(dots, (dot) => dot.size);
 const DOT_EDGE = { color: "#3b2a1a38", width: 0.5 };
 
-/** Each dot's rate, or NaN, from runs of first dot, length and rate. A later run wins. */
-function ratesByDot(patches) {
+/**
+ * Each dot's rate, or NaN, from runs of first dot, length and rate. A later run wins.
+ * Runs that `isUsable` refuses are left out.
+ */
+function ratesByDot(patches, isUsable = () => true) {
   const rates = new Float64Array(dots.length).fill(NaN);
   for (let i = 0; i < patches.length; i += 3) {
-    rates.fill(patches[i + 2], patches[i], patches[i] + patches[i + 1]);
+    const [first, stop] = [patches[i], patches[i] + patches[i + 1]];
+    if (isUsable(first, stop)) rates.fill(patches[i + 2], first, stop);
   }
   return rates;
 }
@@ -36,7 +40,7 @@ function coloredDots(rates, colors) {
 function drawDots(map, colored) {
   // A typical dot is about as wide as the gap to the next.
   const typical = clamp((0.55 * data.ground.spacing * KM_PER_DEGREE) / map.kmPerPixel, 1.2, 8);
-  const scale = Math.min(Math.max(typical, map.view.k ** 0.3 * 0.9) / typicalSize, 17 / busiestSize);
+  const scale = Math.min(Math.max(typical, map.view.k ** 0.3 * 1.1) / typicalSize, 17 / busiestSize);
   for (const [dot, color] of colored) {
     const [[x, y], radius] = [map.project(dot), Math.max(scale * dot.size, 1)];
     if (!map.sees(x, y, radius)) continue;
@@ -49,7 +53,7 @@ function describeRate(map, rates, x, y) {
   const dot = map.nearest(dots, x, y, 14);
   if (!dot) return "";
   const rate = rates[dot.index];
-  return rate ? `${percent(rate)} around here` : `Fewer than ${summary.minUsers} users around here`;
+  return rate ? `${percent(rate)}, pooled with its surroundings as needed` : `Fewer than ${summary.minUsers} users around here`;
 }
 
 /** Up to `most` round numbers between the two, evenly spread on a log scale. */
@@ -73,7 +77,7 @@ function drawRateLegend(selector, colors, keys) {
     const step = svg.append("rect").attr("x", left).attr("y", 17).attr("width", 5).attr("height", 9);
     step.attr("fill", colors(x.invert(left + 2)));
   }
-  const ticks = roundNumbers(colors.domain(), 5).filter((rate) => x(rate) > 16);
+  const ticks = roundNumbers(colors.domain(), colors.domain()[0] < 1e-4 ? 4 : 5).filter((rate) => x(rate) > 16);
   const axis = d3.axisBottom(x).tickValues(ticks).tickFormat(percent).tickSize(3);
   svg.append("g").attr("transform", "translate(0,26)").call(axis);
   for (const key of [...keys, [GREY, "too few users"]]) addKey(legend, ...key);

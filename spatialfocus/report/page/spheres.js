@@ -4,6 +4,14 @@ const SAFE_COLORS = 7;
 // Below this part of its own overall rate, a term is too faint to be said to lead.
 const FAINT = 0.1;
 
+/** A rate that was pooled over a wide area cannot say who leads in any part of it. */
+function isCompact(first, stop) {
+  const [west, , east] = data.ground.frame;
+  const run = dots.slice(first, stop);
+  const side = (axis) => d3.max(run, (dot) => dot[axis]) - d3.min(run, (dot) => dot[axis]);
+  return Math.max(side("lat"), side("lon")) < Math.min((east - west) / 4, 30);
+}
+
 /** The named terms; or all of a short list; or clearly local ones that lie well apart. */
 function firstRivals() {
   if (summary.named > 1) return data.terms.slice(0, summary.named);
@@ -38,13 +46,13 @@ function setUpSpheres() {
         const at = map.project(located(term.centers[0].at));
         [0, 6, 14].some((gap) => map.label(term.term, ...at, { size, gap }));
       }
-      map.nameTowns();
+      if (rivals.length <= SAFE_COLORS) map.nameTowns();
     },
   });
 
   function add(term) {
     const color = data.palette.find((one) => rivals.every((rival) => rival.color !== one));
-    if (color) rivals.push({ term, color, rates: ratesByDot(term.patches) });
+    if (color) rivals.push({ term, color, rates: ratesByDot(term.patches, isCompact) });
   }
 
   /** The leader at a dot, and its share of the votes: as in `spheres`, a rate squared. */
@@ -101,7 +109,7 @@ function setUpSpheres() {
   });
   d3.select("#sphere-clear").on("click", () => keep([]));
   const legend = d3.select("#sphere-legend");
-  addKey(legend, GREY, "all of the terms are rare");
+  addKey(legend, GREY, "too rare here to compare");
   legend.append("span").text("A pale dot is a close contest. Larger dots have more data. Each name stands at its term's center.");
   firstRivals().forEach(add);
   update();

@@ -25,8 +25,10 @@ function setUpTime() {
       map.line(path(track.steps), { color: ACCENT, width: 1, dashes: [2, 3] });
       map.line(path(track.steps.slice(0, now + 1)), { color: ACCENT, width: 2.5, halo: true });
       for (const at of path([track.steps[now]])) {
-        map.disc(...at, 7, "white", { color: ACCENT, width: 3 });
-        map.label(track.term, ...at, { size: 13, gap: 12, color: ACCENT });
+        for (const edge of [{ color: "white", width: 5 }, { color: ACCENT, width: 3 }]) {
+          map.disc(...at, 9, "transparent", edge);
+        }
+        map.label(track.term, ...at, { size: 13, gap: 14, color: ACCENT });
       }
       for (const event of events.filter((one) => one.term !== track.term && isUnderWay(one))) {
         const [x, y] = map.project(located(event.at));
