@@ -23,6 +23,8 @@ INTERRUPTED = 130
 
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command as a program: bad input gets one line, and nothing gets a traceback."""
+    # Arrow would reserve 1 GB of address space at once, and fail under a modest `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     # Being terminated should remove drafts and spilled rows, as Ctrl-C does.

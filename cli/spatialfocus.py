@@ -1,5 +1,6 @@
 """The `spatialfocus` command."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -35,13 +36,14 @@ def command() -> None:
 @run_options
 def demo(output: str, **options: Any) -> None:
     """Analyse a simulated log, and show the findings beside the planted truth."""
-    from spatialfocus.demo import demo
+    from spatialfocus.demo import REPORT, demo
     from spatialfocus.output import aligned
 
     click.echo(f"Simulating a query log in {output}. The places are real; the searches are not.")
     for finding in demo(output, **given(options)):
         click.secho(f"\n{finding.title}", bold=True)
         click.echo(f"$ spatialfocus {finding.command}\n\n{aligned(finding.table)}")
+    click.echo(f"\nOpen {Path(output, REPORT)} in a browser for the maps.")
 
 
 @command.command(epilog=example("spatialfocus simulate -o log.csv --rows 1000000 --seed 1"))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from spatialfocus.locations.spheres import territories as territories
     from spatialfocus.maps.files import write_picture as write_picture
     from spatialfocus.output import write_table as write_table
+    from spatialfocus.report.writing import write_report as write_report
     from spatialfocus.simulation import Simulation as Simulation
     from spatialfocus.simulation import simulate as simulate
     from spatialfocus.tracks.track import track as track
@@ -43,6 +44,7 @@ _MODULES = {
     "track": "tracks.track",
     "trends": "tracks.trends",
     "write_picture": "maps.files",
+    "write_report": "report.writing",
     "write_table": "output",
 }
 __all__ = list(_MODULES)

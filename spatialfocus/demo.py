@@ -13,6 +13,7 @@ from spatialfocus.fitting import fit
 from spatialfocus.locations.distinctive import distinctive
 from spatialfocus.locations.spheres import spheres
 from spatialfocus.places import nearest_names
+from spatialfocus.report.writing import write_report
 from spatialfocus.simulation import Simulation, simulate
 from spatialfocus.sphere import distance_km
 from spatialfocus.storage import StrPath
@@ -21,6 +22,7 @@ from spatialfocus.tracks.trends import trends
 
 LOG = "simulated-log.csv"
 COUNTS = "simulated-counts"
+REPORT = "report.html"
 STORM = "hurricane zelda"
 RIVALS = ["red sox", "yankees", "cubs", "dodgers", "mariners", "astros", "braves"]
 
@@ -33,7 +35,7 @@ class Finding:
 
 
 def demo(folder: StrPath, *, rows: int = Simulation.rows, seed: int = 0) -> Iterator[Finding]:
-    """Simulate a log into `folder`, and yield each finding as it is made."""
+    """Simulate a log into `folder`, yield each finding as it is made, and write a report."""
     log, stored = Path(folder, LOG), Path(folder, COUNTS)
     if log.parent.is_file():
         raise InputError(f"{folder} is a file: name a folder for the demo")
@@ -86,6 +88,7 @@ def demo(folder: StrPath, *, rows: int = Simulation.rows, seed: int = 0) -> Iter
         f'spheres {stored} --term "red sox" --term yankees',
         _strongholds(spheres(counts, RIVALS)),
     )
+    write_report(counts, Path(folder, REPORT), RIVALS, tracked=[STORM], title="A simulated query log")
 
 
 def _beside_truth(fits: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:

@@ -62,15 +62,13 @@ def hubs_apart(places, random, count):
     return hubs
 
 
-def storm_errors(per_window, seed):
-    """The default and the unsmoothed track of a storm that moves for ten days and spreads."""
+def storm_errors(per_window, days, seed):
+    """The default and the unsmoothed track of a storm that moves 1,900 km and spreads."""
     path = (Waypoint(0, 26, -81, 1.6), Waypoint(0.5, 33, -83, 1.2), Waypoint(1, 41, -75, 0.8))
-    storm = Planted("storm", "move", per_window / 20_000, path=path)
-    log = spatialfocus.Simulation(
-        rows=200_000, days=10, seed=seed, planted=(storm,), brands=10
-    ).log()
-    counts = spatialfocus.load_counts(log, ["storm"])
+    storm = Planted("storm", "move", per_window / 10_000, path=path)
+    recipe = {"rows": 10_000 * days, "days": days, "seed": seed, "brands": 10}
+    counts = spatialfocus.load_counts(spatialfocus.Simulation(planted=(storm,), **recipe).log(), ["storm"])
     for smoothing in (None, 0):
         found = spatialfocus.track(counts, "storm", smoothing=smoothing)
-        lat, lon, _ = storm.along_path((np.arange(len(found)) + 12) / 240)
+        lat, lon, _ = storm.along_path((np.arange(len(found)) + 12) / (24 * days))
         yield found.assign(error_km=haversine_km(lat, lon, found["lat"], found["lon"]))

@@ -103,9 +103,10 @@ def commit(folder: StrPath, settings: Settings, parts: Sequence[Part]) -> None:
     for part in sorted(parts, key=lambda part: part.day):
         file = part.held.content
         assert isinstance(file, Path)
-        with file.open("rb+") as written:
-            os.fsync(written.fileno())
-        file.replace(Path(folder, file.name))
+        if file.parent.name == SPILL:
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+            file.replace(Path(folder, file.name))
         listed.append(
             {"day": part.day, "column": part.column, "entries": part.entries, "file": file.name}
         )

@@ -159,7 +159,7 @@ def test_a_killed_append_leaves_the_old_counts_or_the_new(stored, tmp_path):
     LOG.to_csv(tmp_path / "log.csv", index=False)
     old, new = contents(stored), read_back(load_counts(LOG).by_cell)
     outcomes = []
-    for step in (1, 4, 7, 8, 9):
+    for step in (1, 4, 7, 8, 10):
         folder = shutil.copytree(stored, tmp_path / f"killed-{step}")
         killed = subprocess.run(
             [sys.executable, "-c", KILLED_AT, tmp_path / "log.csv", folder, str(step)]

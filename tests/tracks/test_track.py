@@ -35,7 +35,7 @@ def test_dynamic_programming_equals_brute_force(seed, windows, smoothing):
 
 
 def test_smoothing_halves_the_error_on_a_sparse_storm():
-    smooth, rough = planting.storm_errors(per_window=25, seed=0)
+    smooth, rough = planting.storm_errors(per_window=15, days=30, seed=0)
     assert smooth["error_km"].median() < min(75, rough["error_km"].median() / 2)
     assert smooth["alpha"][:48].median() > smooth["alpha"][-48:].median() + 0.3
 
