@@ -1,5 +1,6 @@
 """Timing whole processes and API calls, and printing the figures as Markdown."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -83,3 +84,16 @@ def simulated_log(folder, rows, suffix=".csv"):
             7,
         )
     return path
+
+
+def run_parts(description, *parts):
+    """The main program of a benchmark whose parts take the data folder and a scratch folder."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(exist_ok=True)
+    for name in arguments.only:
+        by_name[name](arguments.data, arguments.folder)

@@ -88,7 +88,9 @@ def demo(folder: StrPath, *, rows: int = Simulation.rows, seed: int = 0) -> Iter
         f'spheres {stored} --term "red sox" --term yankees',
         _strongholds(spheres(counts, RIVALS)),
     )
-    write_report(counts, Path(folder, REPORT), RIVALS, tracked=[STORM], title="A simulated query log")
+    write_report(
+        counts, Path(folder, REPORT), RIVALS, tracked=[STORM], title="A simulated query log"
+    )
 
 
 def _beside_truth(fits: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:

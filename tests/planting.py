@@ -67,7 +67,9 @@ def storm_errors(per_window, days, seed):
     path = (Waypoint(0, 26, -81, 1.6), Waypoint(0.5, 33, -83, 1.2), Waypoint(1, 41, -75, 0.8))
     storm = Planted("storm", "move", per_window / 10_000, path=path)
     recipe = {"rows": 10_000 * days, "days": days, "seed": seed, "brands": 10}
-    counts = spatialfocus.load_counts(spatialfocus.Simulation(planted=(storm,), **recipe).log(), ["storm"])
+    counts = spatialfocus.load_counts(
+        spatialfocus.Simulation(planted=(storm,), **recipe).log(), ["storm"]
+    )
     for smoothing in (None, 0):
         found = spatialfocus.track(counts, "storm", smoothing=smoothing)
         lat, lon, _ = storm.along_path((np.arange(len(found)) + 12) / (24 * days))
