@@ -20,7 +20,7 @@ from spatialfocus.focus.likelihood import (
     log_rates,
     measure,
 )
-from spatialfocus.focus.search import climb, polish, settle
+from spatialfocus.focus.search import climb, polish, settle, unrivalled
 from spatialfocus.focus.tree import FIRST, Sample, unpool
 from spatialfocus.focus.uncertainty import confidence
 
@@ -152,7 +152,9 @@ class _Term:
                 # The center may belong at a hub far from where it stands, among other cells.
                 starts = [settle(sample, start) for start in (focus, self._strongest(sample))]
                 start = max(starts, key=lambda one: one.log_likelihood)
-                focus = climb(sample, start, 2 * sample.min_angle, sample.min_angle)
+                focus = climb(
+                    sample, start, 2 * sample.min_angle, sample.min_angle, unrivalled(start)
+                )
             refitted.append(focus)
         return refitted
 

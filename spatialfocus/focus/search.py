@@ -53,6 +53,12 @@ def chord(one: Focus, other: Focus) -> float:
 
 
 @kernel
+def unrivalled(start: Focus) -> Focus:
+    """A leader for a climb that has none."""
+    return with_model(start, start.log_peak, start.alpha, start.log_background, -np.inf)
+
+
+@kernel
 def opening_for(sample: Sample) -> float:
     """Pooling costs about `hits * opening^2` in accuracy, so common terms pool less."""
     return min(0.4, max(0.08, 1.0 / sample.hits.sum() ** 0.22))
@@ -81,8 +87,11 @@ def fit_exactly(sample: Sample, start: Focus) -> Focus:
 
 
 @kernel
-def climb(sample: Sample, start: Focus, step: float, finest: float) -> Focus:
-    """Move to the best point of a ring round the center; shrink the ring when none is better."""
+def climb(sample: Sample, start: Focus, step: float, finest: float, leader: Focus) -> Focus:
+    """Move to the best point of a ring round the center; shrink the ring when none is better.
+
+    The climb ends early if it cannot overtake the `leader`, or is only finding its peak again.
+    """
     best, opening, moves = start, opening_for(sample), 0
     anchor, reach, count = start, -1.0, 0
     for mesh in range(_MAX_MESHES):
@@ -98,10 +107,13 @@ def climb(sample: Sample, start: Focus, step: float, finest: float) -> Focus:
             worst = min(worst, trial.log_likelihood)
             if trial.log_likelihood > best.log_likelihood:
                 best = trial
+        relief, behind = best.log_likelihood - worst, leader.log_likelihood - best.log_likelihood
+        if behind > _FLAT and chord(best, leader) < step / 2:
+            break
         if best.log_likelihood > center.log_likelihood + 2 * ROUGH:
             moves += 1
             step = min(step * (2 if moves > 2 else 1), 0.3)
-        elif step <= finest or (step < sample.min_angle and best.log_likelihood - worst < _FLAT):
+        elif step <= finest or relief < _FLAT or behind > relief + _HOPELESS:
             break
         else:
             step, moves = step / 2, 0
@@ -140,7 +152,8 @@ def _climb_best(
         if promise[i] < leader - margin:
             break
         promise[i] = -np.inf
-        top = settle(sample, climb(sample, starts[i], steps[i], sample.min_angle))
+        best = _best(found) if found else unrivalled(starts[i])
+        top = settle(sample, climb(sample, starts[i], steps[i], sample.min_angle, best))
         found.append(top)
         for j in range(len(starts)):
             if chord(starts[j], top) < sample.min_angle:
@@ -154,23 +167,25 @@ def search(
     """The maximum-likelihood focus, and the other peaks that were met, pooled as by `settle`."""
     gains, rungs = score_mesh(mesh, log_z, sample.hit_cells, sample.hits)
     wide = basins(mesh, log_z, gains, rungs, overall_rate(sample), _BASINS)
-    own = strongest_cells(sample, mesh, log_z, gains, rungs, False, _OWN_CELLS)
+    own = strongest_cells(sample, mesh, log_z, gains, rungs, np.bool_(False), _OWN_CELLS)
     wide_steps = [mesh.spacing / 2 for _ in wide]
     own_steps = [1.5 * sample.min_angle for _ in own]
     peaks = wide[:0]
     _climb_best(sample, wide, wide_steps, _CLIMBS, peaks)
     _climb_best(sample, own, own_steps, _CLIMBS, peaks)
     if background:
-        own = strongest_cells(sample, mesh, log_z, gains, rungs, True, _OWN_CELLS)
+        own = strongest_cells(sample, mesh, log_z, gains, rungs, background, _OWN_CELLS)
         own = [with_background(sample, start) for start in own]
         wide = [with_background(sample, peak) for peak in peaks]
         _climb_best(sample, wide, [mesh.spacing / 2 for _ in wide], _CLIMBS, peaks)
         _climb_best(sample, own, own_steps, _CLIMBS, peaks)
     # The coarse mesh gave one start for this whole neighbourhood, which may hold a second peak.
     leader = _best(peaks)
-    nearby = climb(sample, leader, 1.7 * mesh.spacing, mesh.spacing)
+    nearby = climb(sample, leader, 1.7 * mesh.spacing, 2 * mesh.spacing, unrivalled(leader))
     if chord(nearby, leader) > 0:
-        peaks.append(settle(sample, climb(sample, nearby, mesh.spacing / 2, sample.min_angle)))
+        peaks.append(
+            settle(sample, climb(sample, nearby, mesh.spacing / 2, sample.min_angle, leader))
+        )
     best = polish(sample, _best(peaks))
     # Within d0 of a cell the likelihood is nearly flat, and its slope says little about the term.
     cell = _best(own)
@@ -185,7 +200,10 @@ def search(
 
 @kernel
 def polish(sample: Sample, start: Focus) -> Focus:
-    return settle(sample, climb(sample, start, 0.7 * sample.min_angle, sample.min_angle / 200))
+    return settle(
+        sample,
+        climb(sample, start, 0.7 * sample.min_angle, sample.min_angle / 200, unrivalled(start)),
+    )
 
 
 @kernel

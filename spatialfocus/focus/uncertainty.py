@@ -110,7 +110,8 @@ def confidence(
                 part = min((1 - falls[ray]) / max(fall - falls[ray], 1e-9), 1.0)
                 radius = max(radius, inner + part * (outer - inner))
             falls[ray] = fall
-        inner, outer = outer, min(outer * _RING_RATIO, math.pi)
+        ratio = min(max(0.7 / (falls.max() + 1e-9), _RING_RATIO), _RING_RATIO**3)
+        inner, outer = outer, min(outer * ratio, math.pi)
     low, high = np.inf, -np.inf
     for other, drop in others:
         angle = arc(chord(other, best) ** 2)
