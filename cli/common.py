@@ -1,10 +1,12 @@
 """What the three commands share: error handling, and the options that mean the same everywhere."""
 
 import atexit
+import gc
 import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
@@ -23,12 +25,10 @@ INTERRUPTED = 130
 
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command as a program: bad input gets one line, and nothing gets a traceback."""
-    # Arrow would reserve 1 GB of address space at once, and fail under a modest `ulimit -v`.
-    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
+    _tune_process()
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
-    # Being terminated should remove drafts and spilled rows, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupted = _watch_for_interrupts()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = 0
     try:
@@ -47,7 +47,41 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoRet
         status = _fail(command, str(error))
     except MemoryError:
         status = _fail(command, "out of memory")
+    finally:
+        if interrupted.is_set():  # whatever error a library has made of it
+            _exit_now(INTERRUPTED)
+    gc.freeze()  # or the interpreter would search all of numba for garbage on its way out
     sys.exit(status)
+
+
+def _tune_process() -> None:
+    # Arrow would reserve 1 GB of address space at once, and fail under a modest `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
+    # Our own threads fill the cores, and BLAS's would only compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage: looking for it takes a fifth of a small job.
+    gc.set_threshold(200_000)
+
+
+def _watch_for_interrupts() -> threading.Event:
+    """Make being terminated clean up as Ctrl-C does, and let neither be lost."""
+    interrupted = threading.Event()
+
+    def interrupt(_number: int, _frame: object) -> None:
+        interrupted.set()
+        raise KeyboardInterrupt
+
+    def try_again(unraisable: Any) -> None:
+        # Python drops an exception that arrives in a finaliser, as it often does during imports.
+        if unraisable.exc_type is KeyboardInterrupt:
+            threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    sys.unraisablehook = try_again
+    return interrupted
 
 
 def _exit_now(status: int) -> NoReturn:

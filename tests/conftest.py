@@ -1,6 +1,7 @@
 import io
 import logging
 import signal
+import sys
 from dataclasses import dataclass
 
 import hypothesis
@@ -35,12 +36,14 @@ def spatialfocus_command(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def call(*arguments):
-        terminate = signal.getsignal(signal.SIGTERM)
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
         try:
             with pytest.raises(SystemExit) as stop:
                 run(command, list(map(str, arguments)))
         finally:
-            signal.signal(signal.SIGTERM, terminate)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
             logger.handlers.clear()
             logger.setLevel(logging.NOTSET)
         return Outcome(stop.value.code, *capsys.readouterr())

@@ -27,4 +27,4 @@ def discount_repeats(counts: TermCounts) -> TermCounts:
     flagrant = countable & (counts.counts > _USUAL_FACTOR * usual + _USUAL_MARGIN)
     if not flagrant.any():
         return counts
-    return replace(counts, counts=np.where(flagrant, np.ceil(usual), counts.counts))
+    return replace(counts, counts=np.where(flagrant, np.rint(usual), counts.counts))

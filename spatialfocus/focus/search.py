@@ -167,14 +167,14 @@ def search(
     """The maximum-likelihood focus, and the other peaks that were met, pooled as by `settle`."""
     gains, rungs = score_mesh(mesh, log_z, sample.hit_cells, sample.hits)
     wide = basins(mesh, log_z, gains, rungs, overall_rate(sample), _BASINS)
-    own = strongest_cells(sample, mesh, log_z, gains, rungs, np.bool_(False), _OWN_CELLS)
+    own = strongest_cells(sample, mesh, log_z, gains, rungs, False, _OWN_CELLS)
     wide_steps = [mesh.spacing / 2 for _ in wide]
     own_steps = [1.5 * sample.min_angle for _ in own]
     peaks = wide[:0]
     _climb_best(sample, wide, wide_steps, _CLIMBS, peaks)
     _climb_best(sample, own, own_steps, _CLIMBS, peaks)
     if background:
-        own = strongest_cells(sample, mesh, log_z, gains, rungs, background, _OWN_CELLS)
+        own = strongest_cells(sample, mesh, log_z, gains, rungs, True, _OWN_CELLS)
         own = [with_background(sample, start) for start in own]
         wide = [with_background(sample, peak) for peak in peaks]
         _climb_best(sample, wide, [mesh.spacing / 2 for _ in wide], _CLIMBS, peaks)

@@ -11,7 +11,8 @@ from spatialfocus.focus.fitter import ALPHA_HIGH, ALPHA_LOW, EVIDENCE, RADIUS, F
 from spatialfocus.sphere import EARTH_RADIUS_KM, chord_to_km, to_lat_lon
 from spatialfocus.tracks.windows import Timeline
 
-_ACTIVE_FRACTION = 0.15
+_ACTIVE_FRACTION = 0.04
+_ACTIVE_COUNT = 3
 _END_SHARE = 0.25
 # A spread loses at least this much of its alpha.
 _SPREAD_RATIO = 0.75
@@ -70,8 +71,8 @@ def _periods(event: Event, queries: np.ndarray) -> list[tuple[int, int]]:
     during = event.hits.total(event.start, event.end) / queries[event.start : event.end].sum()
     floor = rates[queries > 0].min()
     # A term that is as common at all times can still move, and is then active throughout.
-    threshold = floor + _ACTIVE_FRACTION * (during - floor) if during > 2 * floor else 0
-    quiet = np.flatnonzero(rates <= threshold)
+    threshold = max(2 * floor, _ACTIVE_FRACTION * during) if during > 3 * floor else 0
+    quiet = np.flatnonzero((rates <= threshold) | (counts < _ACTIVE_COUNT))
     start = quiet[quiet < event.start].max(initial=-1) + 1
     end = quiet[quiet >= event.end].min(initial=len(rates))
     busy = np.flatnonzero(counts[start:end]) + start

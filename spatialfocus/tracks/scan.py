@@ -66,17 +66,23 @@ def _within(sums: np.ndarray, first: int, stop: int, start: int, end: int) -> fl
 def _dispersion(
     hits: np.ndarray, totals: np.ndarray, first: int, stop: int, start: int, end: int
 ) -> float:
-    """Pearson's statistic per step, for a region's rate outside a period, shrunk a little to 1."""
+    """How many times a Poisson's variance a region's rate has outside a period, shrunk to 1.
+
+    It is judged by the changes from step to step, so that a long event's own slopes add little.
+    """
     steps = hits.shape[1] - 1
-    usual = _within(hits, first, stop, 0, steps) - _within(hits, first, stop, start, end)
-    usual /= _within(totals, first, stop, 0, steps) - _within(totals, first, stop, start, end)
     statistic = freedom = 1.0
-    for step in range(steps):
-        expected = usual * _within(totals, first, stop, step, step + 1)
-        if expected > 0 and not start <= step < end:
-            statistic += (_within(hits, first, stop, step, step + 1) - expected) ** 2 / expected
+    for step in range(steps - 1):
+        count, queries = (
+            _within(hits, first, stop, step, step + 2),
+            _within(totals, first, stop, step, step + 2),
+        )
+        share = _within(totals, first, stop, step, step + 1) / (queries + 1e-300)
+        if count > 0 and 0 < share < 1 and not start - 1 <= step < end:
+            surplus = _within(hits, first, stop, step, step + 1) - count * share
+            statistic += surplus**2 / (count * share * (1 - share))
             freedom += 1
-    return max(statistic / max(freedom - 1, 1.0), 1.0)
+    return max(statistic / freedom, 1.0)
 
 
 @kernel

@@ -67,10 +67,7 @@ def trends(
     totals = Timeline.of(view.totals, 0, fitter.rank)
     candidates = _candidates(view, fitter, totals, steps, min_count, max_q)
     if not counts.settings.is_table:
-        queries = totals.by_layer(steps)
-        excess = [above_lowest_rate(event.hits.by_layer(steps), queries) for event in candidates]
-        kept = without_fragments([event.term for event in candidates], excess)
-        candidates = [candidates[index] for index in kept]
+        candidates = _whole_phrases(candidates, totals.by_layer(steps))
     rows: list[dict[str, Any]] = []
     for piece in slices(len(candidates), _EVENTS_AT_ONCE):
         if len(rows) < top:
@@ -84,6 +81,14 @@ def trends(
     if table.empty:
         note("no term flares up, moves or spreads beyond what chance would give")
     return table
+
+
+def _whole_phrases(events: list[Event], queries: np.ndarray) -> list[Event]:
+    """Of events that are pieces of one phrase, the one with most queries stands for all."""
+    excess = np.array([above_lowest_rate(e.hits.by_layer(len(queries)), queries) for e in events])
+    order = np.argsort(-excess, kind="stable")
+    kept = without_fragments([events[index].term for index in order], excess[order].tolist())
+    return [events[index] for index in np.sort(order[kept])]
 
 
 def _steps(counts: Counts, step: int | None) -> tuple[int, int, int]:

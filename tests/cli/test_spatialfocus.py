@@ -87,7 +87,7 @@ def all_commands():
         yield from [program, *getattr(program, "commands", {}).values()]
 
 
-@pytest.mark.parametrize("command", all_commands(), ids=lambda command: command.name)
+@pytest.mark.parametrize("command", list(all_commands()), ids=lambda command: command.name)
 def test_every_help_has_an_example(command):
     assert "Example:" in command.get_help(click.Context(command))
 
