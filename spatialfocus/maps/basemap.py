@@ -21,8 +21,9 @@ from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform
 from shapely.affinity import translate
 
 from spatialfocus.maps.frame import Frame
+from spatialfocus.maps.land import land_by_country
 from spatialfocus.maps.lettering import HALO, INK, MUTED, Labels, verbatim
-from spatialfocus.places import cities, outlines
+from spatialfocus.places import cities
 from spatialfocus.sphere import destination, wrap_longitude
 
 # Axes to draw the map alone on, an empty figure to fill with the map and its side panel, or None
@@ -87,7 +88,9 @@ def draw_base(
     ax.add_artist(PathPatch(land, facecolor=LAND, edgecolor="none", zorder=0))
     color = "#2b333b99" if borders_on_top else BORDER
     ax.add_artist(
-        PathPatch(land, fill=False, edgecolor=color, lw=0.35, zorder=1 + 2 * borders_on_top)
+        PathPatch(
+            _borders(land), fill=False, edgecolor=color, lw=0.35, zorder=1 + 2 * borders_on_top
+        )
     )
     if scale_bar and frame.width < _REGIONAL_DEGREES * 0.6 and max(frame.north, -frame.south) < 75:
         _scale_bar(ax, frame)
@@ -95,13 +98,17 @@ def draw_base(
 
 def land_path(frame: Frame, country: str | None = None) -> Path:
     """All the land in the frame, or one country's."""
-    shapes = dict(zip(outlines("countries").names, outlines("countries").geometries, strict=True))
-    if country:
-        shapes = {country: shapes[country]}
-    # The states have the finer coast, so they stand in for their country.
-    if frame.width < _REGIONAL_DEGREES and shapes.pop("United States", None):
-        shapes |= dict(enumerate(outlines("states").geometries))
-    return as_path(_within(np.array(list(shapes.values())), frame))
+    land = land_by_country(frame.width < _REGIONAL_DEGREES)
+    shapes = land[country] if country else [shape for own in land.values() for shape in own]
+    return as_path(_within(np.array(shapes), frame))
+
+
+def _borders(land: Path) -> Path:
+    """The land's outline, without the cuts that the date line makes through countries."""
+    points, codes = np.asarray(land.vertices), np.asarray(land.codes)
+    on_line = np.abs(wrap_longitude(points[:, 0], 180) - 180) < 0.01
+    lifted = (codes == Path.MOVETO) | (on_line & np.roll(on_line, 1))
+    return Path(points, np.where(lifted, Path.MOVETO, Path.LINETO))
 
 
 def as_path(shapes: Any) -> Path:
@@ -172,9 +179,8 @@ def draw_circle(ax: Axes, frame: Frame, lat: float, lon: float, km: float, **sty
 def add_colorbar(ax: Axes, colors: ScalarMappable, label: str, **options: Any) -> Colorbar:
     """A bar under the left half of the map, as thick whatever the map's size."""
     points = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans
-    transform = blended_transform_factory(
-        ax.transAxes, points + ScaledTranslation(0, 0, ax.transAxes)
-    )
+    corner = ScaledTranslation(0, 0, ax.transAxes)  # type: ignore[arg-type]
+    transform = blended_transform_factory(ax.transAxes, points + corner)
     inset = ax.inset_axes((0, -LEGEND_POINTS - 7, 0.44, 7), transform=transform)
     bar = ax.figure.colorbar(colors, cax=inset, orientation="horizontal", **options)
     bar.set_label(label, size=8, color=INK, loc="left", labelpad=3)

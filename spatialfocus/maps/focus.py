@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from spatialfocus.counting.matrix import Cells, TermCounts
+from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
 from spatialfocus.counting.terms import comparable
 from spatialfocus.errors import InputError
 from spatialfocus.locations.spheres import palette
@@ -71,7 +71,9 @@ def draw(
     inside = frame.contains(view.cells.lat[hits.cells], view.cells.lon[hits.cells])
     share = hits.counts[inside].sum() / hits.counts.sum()
     beyond = f" {1 - share:.0%} of the count lies beyond the frame." if share < 0.99 else ""
-    caption(ax, rates.CAPTION + beyond, basemap.LEGEND_POINTS + 44)
+    undrawn = view.cells.totals[dots.of_cell < 0].sum() / view.cells.totals.sum()
+    lonely = f"\nNot drawn: {undrawn:.0%} of the data, from spots with under {MIN_USERS} users."
+    caption(ax, rates.CAPTION + beyond + lonely * bool(undrawn >= 0.01), basemap.LEGEND_POINTS + 44)
     if panel is not None:
         _draw_decay(panel, model, view.cells, hits, is_table)
     return ax

@@ -19,6 +19,11 @@ INK = "#1f2933"
 MUTED = "#5c6773"
 HALO = [patheffects.withStroke(linewidth=2.2, foreground="white", alpha=0.92)]
 MARKER_HALO = [patheffects.withStroke(linewidth=3.2, foreground="white")]
+_MARGINAL: dict[str, Any] = {
+    "xycoords": "axes fraction",
+    "textcoords": "offset points",
+    "color": MUTED,
+}
 _LEADER_FROM = 10
 # Where a label may sit: its offset in points, and its alignment.
 _SIDES = [
@@ -98,13 +103,11 @@ def headline(ax: Axes, title: str, subtitle: str = "") -> None:
     pad = 22 if subtitle else 8
     ax.set_title(title, loc="left", pad=pad, fontsize=14, color=INK, **verbatim(title))
     if subtitle:
-        place = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "baseline"}
-        ax.annotate(subtitle, (0, 1), (0, 7), size=9, color=MUTED, **place, **verbatim(subtitle))
+        ax.annotate(subtitle, (0, 1), (0, 7), size=9, **_MARGINAL, **verbatim(subtitle))
 
 
 def caption(ax: Axes, text: str, points_below: float) -> None:
-    place = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
-    ax.annotate(text, (0, 0), (0, -points_below), size=7.5, color=MUTED, linespacing=1.4, **place)
+    ax.annotate(text, (0, 0), (0, -points_below), size=7.5, va="top", linespacing=1.4, **_MARGINAL)
 
 
 class Labels:

@@ -118,12 +118,13 @@ class DotLayer:
             return []
         busiest, entries = self.totals.max(), []
         large = busiest * min(_LARGEST_IN_LEGEND / self.areas.max(), 1) ** 2
-        for total in (large, max(large / 30, self.totals.min())):
+        small = max(large / 30, self.totals.min())
+        for total in [large, small] if small < large / 2 else [large]:
             total = float(f"{total:.1g}")
             area = max(self.areas.max() * math.sqrt(total / busiest), 1.2)
             label = f"total of {total:,.0f}" if is_table else f"{total:,.0f} queries"
             entries.append((dot(math.sqrt(area), "white", "#5c6773"), label))
-        return entries[: 1 + (entries[0][1] != entries[1][1])]
+        return entries
 
 
 def dot(diameter: float, fill: str, edge: str = "none") -> Line2D:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
+from matplotlib.transforms import Affine2D
 
 from spatialfocus.locations.spheres import cell_shapes
 from spatialfocus.maps import basemap
@@ -21,6 +22,8 @@ from spatialfocus.sphere import KM_PER_DEGREE, to_vectors
 # In a smaller frame the outlines are too coarse to say what is land.
 _CLIPPED_FROM_KM = 1000
 _RASTERIZED_FROM = 5000
+# Cells of which more than this many would fit across the map are drawn as dots.
+_TOO_SMALL_ACROSS = 900
 # A blend of more colors than this is mud.
 _MOST_BLENDED = 7
 _NEIGHBOURS = 5
@@ -39,9 +42,10 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     shown, colors = table[inside], table.attrs["colors"]
     shapes = cell_shapes(shown)
     turns = np.round((frame.x(shown["lon"]) - shapely.get_x(shapely.centroid(shapes))) / 360)
-    paths = list(map(basemap.as_path, shapes))
-    for path, turn in zip(paths, turns, strict=True):
-        path.vertices[:, 0] += 360 * turn
+    paths = [
+        basemap.as_path(shape).transformed(Affine2D().translate(360 * turn, 0))
+        for shape, turn in zip(shapes, turns, strict=True)
+    ]
     blended = len(colors) <= _MOST_BLENDED
     fills = _fills(shown, colors, blended)
     cells = PathCollection(paths, facecolors=fills, edgecolors=fills, linewidths=0.3, zorder=2)
@@ -51,6 +55,8 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
         cells.set_clip_path(basemap.land_path(frame, _sole_country(shown)), ax.transData)
         # What the coast hides, on an island too small for the outlines, still shows as a dot.
         ax.scatter(frame.x(shown["lon"]), shown["lat"], 3, fills, linewidths=0, zorder=0.5)
+    if len(shapes) and np.median(shapely.area(shapes)) < (frame.width / _TOO_SMALL_ACROSS) ** 2:
+        ax.scatter(frame.x(shown["lon"]), shown["lat"], 9, fills, linewidths=0, zorder=4)
     labels = Labels(ax)
     _name_territories(labels, frame, shown, 10 if blended else 7)
     if blended:

@@ -119,7 +119,8 @@ def _draw_path(ax: Axes, frame: Frame, path: pd.DataFrame, colors: ScalarMappabl
     steps = np.stack([points[:-1], points[1:]], axis=1)[joined]
     lines = LineCollection(list(steps), colors=fills[1:][joined], linewidths=1.6, zorder=4)
     ax.add_collection(lines, autolim=False)
-    ax.scatter(*points.T, path["area"], fills, edgecolors=INK, linewidths=0.35, zorder=5)
+    x, y = points.T
+    ax.scatter(x, y, path["area"], fills, edgecolors=INK, linewidths=0.35, zorder=5)
 
 
 def _name_stops(labels: Labels, frame: Frame, path: pd.DataFrame, term: str) -> None:

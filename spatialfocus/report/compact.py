@@ -16,8 +16,10 @@ def rounded(value: float, digits: int = 3) -> float | None:
     return int(short) if short.is_integer() and abs(short) < 1e15 else short
 
 
-def position(lat: float, lon: float) -> list[float] | None:
-    return None if math.isnan(lat) else [round(float(lat), 3), round(float(lon), 3)]
+def position(lat: float, lon: float, cell_size: float) -> list[float]:
+    """To about a tenth of a cell."""
+    decimals = 1 + max(round(-math.log10(cell_size)), 1)
+    return [round(float(lat), decimals), round(float(lon), decimals)]
 
 
 def text(value: str) -> str:
@@ -25,7 +27,7 @@ def text(value: str) -> str:
 
 
 def box(frame: Frame) -> list[float]:
-    return [round(float(side), 3) for side in (frame.west, frame.south, frame.east, frame.north)]
+    return [round(float(side), 5) for side in (frame.west, frame.south, frame.east, frame.north)]
 
 
 def rated_patches(patches: Patches, rates: list[float]) -> list[float | None]:

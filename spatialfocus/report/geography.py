@@ -7,8 +7,9 @@ import pandas as pd
 import shapely
 
 from spatialfocus.maps.frame import Frame
+from spatialfocus.maps.land import land_by_country
 from spatialfocus.maps.pooling import Dots
-from spatialfocus.places import cities, outlines
+from spatialfocus.places import cities
 from spatialfocus.report.compact import box, position, rounded, text
 from spatialfocus.sphere import KM_PER_DEGREE, chord_to_km
 
@@ -23,37 +24,35 @@ def describe_ground(dots: Dots, whole: Frame) -> dict[str, Any]:
     cells, towns = dots.cells, cities(1000)
     towns = towns[whole.contains(towns["lat"], towns["lon"])].head(MAX_TOWNS)
     gaps = KDTree(cells.vectors).query(cells.vectors, [2])[0] if len(dots) > 1 else [0]
-    countries = outlines("countries")
-    # The states have the finer coast, so they stand in for their country.
-    others = countries.geometries[np.array(countries.names) != "United States"]
+    shapes = [shape for own in land_by_country(True).values() for shape in own]
+    polygons = shapely.simplify(shapely.get_parts(shapes), _TOLERANCE_DEGREES)
     return {
         "frame": box(whole),
         "steps": _STEPS_PER_DEGREE,
-        "land": _rings(np.concatenate([others, outlines("states").geometries])),
-        "towns": [[t.name, *(position(t.lat, t.lon) or [])] for t in towns.itertuples()],
+        "land": [list(map(_steps, shapely.get_rings(polygon))) for polygon in polygons],
+        "towns": [[t.name, *position(t.lat, t.lon, cells.cell_size)] for t in towns.itertuples()],
         "dots": [
-            [*(position(lat, lon) or []), rounded(total)]
+            [*position(lat, lon, cells.cell_size), rounded(total)]
             for lat, lon, total in zip(cells.lat, cells.lon, cells.totals, strict=True)
         ],
         "spacing": rounded(float(np.median(chord_to_km(gaps))) / KM_PER_DEGREE),
     }
 
 
-def _rings(shapes: np.ndarray) -> list[list[int]]:
-    """Each outer ring as whole steps east and north, the first from 0, 0."""
-    parts = shapely.simplify(shapely.get_parts(shapes), _TOLERANCE_DEGREES)
-    corners = map(shapely.get_coordinates, shapely.get_exterior_ring(parts))
-    return [
-        np.diff(np.rint(ring * _STEPS_PER_DEGREE), axis=0, prepend=0).astype(int).ravel().tolist()
-        for ring in corners
-    ]
+def _steps(ring: Any) -> list[int]:
+    """Whole steps east and north, the first from 0, 0."""
+    corners = np.rint(shapely.get_coordinates(ring) * _STEPS_PER_DEGREE).astype(int)
+    return np.diff(corners, axis=0, prepend=0).ravel().tolist()
 
 
-def describe_places(lists: pd.DataFrame) -> list[dict[str, Any]]:
+def describe_places(lists: pd.DataFrame, cell_size: float) -> list[dict[str, Any]]:
     """An entry for each location in a result of `distinctive`, busiest first."""
     places: dict[str, dict[str, Any]] = {}
     for row in lists.to_dict("records"):
-        about = {"at": position(row["lat"], row["lon"]), "total": rounded(row["total"], 6)}
+        about = {
+            "at": position(row["lat"], row["lon"], cell_size),
+            "total": rounded(row["total"], 6),
+        }
         place = places.setdefault(row["location"], {"name": row["location"], "terms": []} | about)
         numbers = [rounded(row["count"], 6), rounded(row["expected"], 2), rounded(row["lift"], 2)]
         place["terms"].append([text(row["term"]), *numbers])

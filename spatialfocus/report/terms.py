@@ -1,6 +1,6 @@
 """The report's table of terms, each with what its map and its decay curve need."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,25 @@ from spatialfocus.maps.pooling import Dots
 from spatialfocus.progress import progress_bar
 from spatialfocus.report.compact import box, position, rated_patches, rounded, text
 
-MAX_ROWS = 5000
-MAX_PATCHES = 350_000
+MAX_ROWS = 8000
+MAX_PATCHES = 400_000
 _PATCH_LIMITS = (3000, 1000, 500, 250, 125, MAX_PATCHES // MAX_ROWS)
 _FOR_FREQUENT, _FOR_MENTIONED = 0.1, 0.4  # of the rows
 
 
-def choose_rows(fits: pd.DataFrame, mentioned: Collection[str], room: int) -> pd.DataFrame:
+def choose_rows(fits: pd.DataFrame, mentioned: Sequence[str], room: int) -> pd.DataFrame:
     """The rows of as many terms as there is room for, in their order.
 
-    Room goes first to the most frequent and to those `mentioned` elsewhere in the report, and
-    then to the most clearly local.
+    Room goes first to the most frequent and to the first of those `mentioned` elsewhere in the
+    report, and then to the most clearly local.
     """
     term = np.cumsum(fits["center"].to_numpy() == 1) - 1
     first = fits[fits["center"] == 1]
     favored = np.zeros(len(first), bool)
     favored[np.argsort(-first["count"].to_numpy())[: int(room * _FOR_FREQUENT)]] = True
-    favored[np.flatnonzero(first["term"].isin(mentioned))[: int(room * _FOR_MENTIONED)]] = True
+    fitted = set(first["term"])
+    mentioned = [name for name in dict.fromkeys(mentioned) if name in fitted]
+    favored |= first["term"].isin(mentioned[: int(room * _FOR_MENTIONED)]).to_numpy()
     order = np.argsort(~favored, kind="stable")
     return fits[np.isin(term, order[np.cumsum(np.bincount(term)[order]) <= room])]
 
@@ -82,10 +84,12 @@ def _centers(
 ) -> list[dict[str, Any]]:
     centers = []
     for row, bands in zip(rows, rings(model, dots.cells, hits), strict=True):
+        if len(rows) > 1 and not len(bands.counts):
+            continue  # one of several centers, with too few users of its own
         columns = [bands.distance_km, bands.counts / bands.totals, *bands.intervals()]
         centers.append(
             {
-                "at": position(row["lat"], row["lon"]),
+                "at": position(row["lat"], row["lon"], dots.cells.cell_size),
                 "place": row["place"],
                 "peak": rounded(row["peak_rate"] - model.background),
                 "radius": rounded(row["radius_km"], 2),

@@ -92,7 +92,7 @@ def describe_time(
     return {
         "windows": windows,
         "tracks": tracks,
-        "events": list(map(_event, events.to_dict("records"))),
+        "events": [_event(row, dots.cells.cell_size) for row in events.to_dict("records")],
     }
 
 
@@ -120,7 +120,7 @@ def _track(
         patches = dots.patches(in_window(hits, row["start"], row["end"]), most)[0]
         steps.append(
             {
-                "at": position(row["lat"], row["lon"]),
+                "at": position(row["lat"], row["lon"], dots.cells.cell_size),
                 "place": row["place"],
                 "alpha": rounded(row["alpha"]),
                 "count": rounded(row["count"], 2),
@@ -130,14 +130,13 @@ def _track(
     return {"term": text(rows["term"].iloc[0]), "steps": steps}
 
 
-def _event(row: dict[str, Any]) -> dict[str, Any]:
+def _event(row: dict[str, Any], cell_size: float) -> dict[str, Any]:
     moved = row["kind"] == "move" and not pd.isna(row["to_place"])
     return {
         "term": text(row["term"]),
         "kind": row["kind"],
         "span": [row["start"].timestamp(), row["end"].timestamp()],
-        "at": position(row["lat"], row["lon"]),
+        "at": position(row["lat"], row["lon"], cell_size),
         "place": row["place"],
         "toPlace": row["to_place"] if moved else None,
-        "to": position(row["to_lat"], row["to_lon"]) if moved else None,
     }

@@ -14,6 +14,8 @@ import pandas as pd
 from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS, TermCounts
+from spatialfocus.counting.settings import Settings
+from spatialfocus.counting.terms import LONGEST_PHRASE, spell
 from spatialfocus.errors import InputError
 from spatialfocus.fitting import DEFAULT_MIN_COUNT, as_terms, fit
 from spatialfocus.locations.distinctive import distinctive
@@ -60,6 +62,7 @@ def write_report(
     names, tracked = as_terms(terms) or [], as_terms(tracked or None) or []
     _check(output, names, tracked)
     counts = _shareable(load_counts(source, **counting))
+    _check_lengths([*names, *tracked], counts.settings)
     dots = Dots.of(counts.by_cell)
     if not len(dots):
         raise InputError(f"no place has {MIN_USERS} users, so a report could show nothing")
@@ -74,7 +77,8 @@ def write_report(
         time = _time(
             counts, dots, tracked, names or fits["term"].head(1).tolist(), min_count, limits
         )
-    mentioned = {*lists["term"], *(event["term"] for event in (time or {}).get("events", []))}
+    mentioned = [event["term"] for event in (time or {}).get("events", [])]
+    mentioned += lists.sort_values("rank", kind="stable")["term"].tolist()
     others = choose_rows(
         fits[~fits["term"].isin(chosen["term"])], mentioned, MAX_ROWS - len(chosen)
     )
@@ -91,7 +95,7 @@ def write_report(
         "summary": _summary(counts, fits, dots) | settings | {"named": named},
         "ground": describe_ground(dots, whole),
         "terms": entries,
-        "places": describe_places(lists),
+        "places": describe_places(lists, counts.settings.cell_size),
         "palette": palette(MAX_NAMED),
         "time": time,
     }
@@ -107,6 +111,17 @@ def _check(output: StrPath, names: Sequence[str], tracked: Sequence[str]) -> Non
         raise InputError(
             f"a report takes at most {MAX_NAMED} of --term and {timeline.MAX_TRACKS} of --track"
         )
+
+
+def _check_lengths(names: list[str], settings: Settings) -> None:
+    """A report counts the whole vocabulary, which has no longer terms than its unit."""
+    if longest := {"word": 1, "phrase": LONGEST_PHRASE}.get(settings.unit):
+        for term in spell(names, settings, whole=False) if names else []:
+            if term.count(" ") >= longest and term not in settings.aliases.values():
+                raise InputError(
+                    f"{term!r} is too long for a report of --unit {settings.unit}, whose terms "
+                    f"have at most {longest} words: name a part of it, or use `spatialfocus map`"
+                )
 
 
 def _shareable(counts: Counts) -> Counts:
@@ -126,10 +141,15 @@ def _fit_named(
         return pd.DataFrame(columns=["term", "center"]), []
     fits = fit(counts, names, **model)
     found = find_terms(Origin(counts, names), fits[fits["center"] == 1])
-    common = found.term_users >= MIN_USERS
-    for term in np.array(found.terms, object)[~common]:
-        warn(f"{term!r} has fewer than {MIN_USERS} users, so the report leaves it out")
+    common = _have_enough_users(found)
     return fits[common[np.cumsum(fits["center"] == 1) - 1]], [found.take(np.flatnonzero(common))]
+
+
+def _have_enough_users(named: TermCounts) -> np.ndarray:
+    common = named.term_users >= MIN_USERS
+    for term in np.array(named.terms, object)[~common]:
+        warn(f"{term!r} has fewer than {MIN_USERS} users, so the report leaves it out")
+    return common
 
 
 def _distinctive(counts: Counts, max_q: float) -> pd.DataFrame:
@@ -137,7 +157,7 @@ def _distinctive(counts: Counts, max_q: float) -> pd.DataFrame:
         return distinctive(counts, places=MAX_PLACES, top=TERMS_PER_PLACE, max_q=max_q)
     except InputError:
         warn(f"no rows lie within {DEFAULT_RADIUS_KM:g} km of a town: the report lists no places")
-        return pd.DataFrame(columns=["term"])
+        return pd.DataFrame(columns=["term", "rank"])
 
 
 def _time(
@@ -155,7 +175,7 @@ def _time(
         return None
     view = counts.by_time()
     if tracked:
-        view.named(tracked)  # reports the terms that are nowhere
+        _have_enough_users(view.named(tracked))  # reports those that will be missing
     schedule = timeline.Schedule.of(counts, view)
     described: dict[str, Any] = {"windows": [], "tracks": [], "events": []}
     if schedule.span >= 2 * schedule.window:

@@ -130,7 +130,7 @@ def test_dollars_and_underscores_are_text(tmp_path):
     # Read as mathematics, the term's \frac would fail to parse.
     for result in (fits, fits.head(1), spatialfocus.spheres(log, **terms)):
         spatialfocus.write_picture(result, tmp_path / "map.svg")
-        assert MATH in (tmp_path / "map.svg").read_text()
+        assert any(MATH in text for text in texts_of(result.plot()))
     legend = spatialfocus.spheres(log, **terms).plot().get_legend()
     assert [text.get_text() for text in legend.get_texts()] == terms["terms"]
 

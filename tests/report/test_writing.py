@@ -34,7 +34,7 @@ def test_the_report_holds_the_planted_truth(report):
 
 def test_the_report_holds_no_user_address_or_rare_term(report):
     page = report.read_text("utf-8")
-    for private in ("customer-", "patient-", "hermit", "203.0.113", "illness", "47.123"):
+    for private in ("customer-", "patient-", "hermit", "203.0.113", "illness", "47.12,"):
         assert private not in page
     lat, lon, totals = np.array(data_of(report)["ground"]["dots"]).T
     assert distance_km(lat, lon, 47.123, -110.456).min() > 1000
@@ -51,6 +51,16 @@ def test_every_rate_rests_on_five_users(report):
         counts = runs[:, 2] * np.bincount(owners + 1, totals)[1:]
         assert counts.min() > 4.7  # rates have two digits
         assert counts.sum() == pytest.approx(entry["count"], rel=0.05)
+
+
+def test_a_center_that_rests_on_a_few_users_is_left_out(tmp_path):
+    log = scattered([BOSTON, (47.6, -122.3)], 2000, 10)
+    east = log["lon"] > -100
+    log.loc[[*log.index[east][:300], *log.index[~east][:3]], "query"] = "clinic"
+    fits = write_report(log, tmp_path / "r.html", centers=2, max_q=1).query("term == 'clinic'")
+    (entry,) = [e for e in data_of(tmp_path / "r.html")["terms"] if e["term"] == "clinic"]
+    assert (fits["lon"] < -100).any()
+    assert [center["at"][1] > -100 for center in entry["centers"]] == [True]
 
 
 def test_a_window_with_few_users_is_blank(tmp_path):
@@ -94,6 +104,7 @@ def test_any_span_of_time_gets_a_bounded_slider(hours):
     [
         (4, {}, "no place has 5 users"),
         (500, {"min_count": 1000}, "lower --min-count"),
+        (500, {"terms": "the weather in boston"}, "too long"),
         (500, {"keep_contacts": True}, "for sharing"),
         (500, {"tracked": ["weather"]}, "no time column"),
         (500, {"terms": list(map(str, range(41)))}, "at most 40"),

@@ -32,7 +32,11 @@ const quoted = (term) => `“\u2068${term}\u2069”`;
 
 /** Text without its case and Latin accents, for searching. */
 function folded(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().trim();
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .trim();
 }
 
 /** The terms whose `key` holds the search. One that is the search itself comes first. */

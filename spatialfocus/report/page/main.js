@@ -8,7 +8,9 @@ const parts = new Map([
   ["about", setUpAbout],
 ]);
 const opened = new Map();
-const tabs = d3.selectAll("[role=tab]").datum((_, i, nodes) => nodes[i].getAttribute("aria-controls"));
+const tabs = d3
+  .selectAll("[role=tab]")
+  .datum((_, i, nodes) => nodes[i].getAttribute("aria-controls"));
 const available = tabs.data().filter((id) => parts.get(id));
 
 function openPart(id) {

@@ -3,7 +3,7 @@
 const KM_PER_DEGREE = 111.195;
 const FONT = 'system-ui, "Segoe UI", "Noto Sans", sans-serif';
 const MAX_PIXELS_PER_DEGREE = 40000;
-const COARSE_DEGREES = 0.2;
+const TOLERANCES = [0.4, 0.08, 0];
 
 const radians = (degrees) => (degrees * Math.PI) / 180;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -11,21 +11,34 @@ const mercator = (lat) => (-Math.asinh(Math.tan(radians(clamp(lat, -85, 85)))) *
 const located = ([lat, lon]) => ({ lat, lon, y: mercator(lat) });
 
 const towns = data.ground.towns.map(([name, ...at]) => ({ name, ...located(at) }));
-const land = data.ground.land.map((steps) => {
-  const ring = { fine: new Path2D(), coarse: new Path2D() };
-  const [xs, ys] = [[], []];
-  let [east, north, last] = [0, 0, [Infinity, 0]];
-  for (let i = 0; i < steps.length; i += 2) {
-    [east, north] = [east + steps[i], north + steps[i + 1]];
-    const [x, y] = [east / data.ground.steps, mercator(north / data.ground.steps)];
-    ring.fine.lineTo(x, y);
-    if (Math.hypot(x - last[0], y - last[1]) > COARSE_DEGREES) ring.coarse.lineTo(...(last = [x, y]));
-    xs.push(x);
-    ys.push(y);
-  }
-  ring.coarse.closePath();
-  return { ...ring, xs: d3.extent(xs), ys: d3.extent(ys) };
+const land = data.ground.land.map((polygon) => {
+  const rings = polygon.map((steps) => {
+    const [corners, { steps: perDegree }] = [[], data.ground];
+    for (let i = 0, east = 0, north = 0; i < steps.length; i += 2) {
+      corners.push([(east += steps[i]) / perDegree, mercator((north += steps[i + 1]) / perDegree)]);
+    }
+    return corners;
+  });
+  const [xs, ys] = [0, 1].map((axis) => d3.extent(rings[0], (corner) => corner[axis]));
+  return { rings, xs, ys, paths: {} };
 });
+
+/** A polygon's path without its details below `tolerance` degrees, made when first needed. */
+function landPath({ rings, paths }, tolerance) {
+  if (paths[tolerance]) return paths[tolerance];
+  const path = new Path2D();
+  for (const ring of rings) {
+    let last = ring[0];
+    path.moveTo(...last);
+    for (const corner of ring) {
+      if (Math.abs(corner[0] - last[0]) + Math.abs(corner[1] - last[1]) <= tolerance) continue;
+      path.lineTo(corner[0], corner[1]);
+      last = corner;
+    }
+    path.closePath();
+  }
+  return (paths[tolerance] = path);
+}
 
 class WorldMap {
   /** `paint(map)` draws over the land. `describe(x, y)` gives a tooltip; `pick(x, y)` a click. */
@@ -57,7 +70,12 @@ class WorldMap {
       ["−", "Zoom out", () => this.canvas.call(this.zoom.scaleBy, 0.5)],
       ["↺", "Reset the view", () => this.show(this.home)],
     ]) {
-      buttons.append("button").text(sign).attr("aria-label", name).attr("title", name).on("click", act);
+      buttons
+        .append("button")
+        .text(sign)
+        .attr("aria-label", name)
+        .attr("title", name)
+        .on("click", act);
     }
     onResize(holder.node(), () => this.show(this.home));
     this.show(this.home);
@@ -74,16 +92,20 @@ class WorldMap {
     const fitting = Math.min(this.width / (east - west), this.height / (bottom - top));
     const view = d3.zoomIdentity
       .translate(this.width / 2, this.height / 2)
-      .scale(clamp(fitting, least, MAX_PIXELS_PER_DEGREE))
+      .scale(clamp(0.92 * fitting, least, MAX_PIXELS_PER_DEGREE))
       .translate(-(west + east) / 2, -(top + bottom) / 2);
     this.zoom.scaleExtent([least, MAX_PIXELS_PER_DEGREE]);
-    this.zoom.translateExtent([[-Infinity, -180], [Infinity, 180]]);
+    this.zoom.translateExtent([
+      [-Infinity, -180],
+      [Infinity, 180],
+    ]);
     this.canvas.call(this.zoom.transform, view);
   }
 
   /** Pan to a place if it is out of sight. */
   reveal(place) {
-    if (!this.sees(...this.project(place))) this.canvas.call(this.zoom.translateTo, place.lon, place.y);
+    if (!this.sees(...this.project(place)))
+      this.canvas.call(this.zoom.translateTo, place.lon, place.y);
   }
 
   project({ lon, y }) {
@@ -134,7 +156,10 @@ class WorldMap {
       context[jumps ? "moveTo" : "lineTo"](x, y);
     }
     context.setLineDash(dashes);
-    for (const [strokeStyle, lineWidth] of [...(halo ? [["white", width + 2.5]] : []), [color, width]]) {
+    for (const [strokeStyle, lineWidth] of [
+      ...(halo ? [["white", width + 2.5]] : []),
+      [color, width],
+    ]) {
       Object.assign(context, { strokeStyle, lineWidth });
       context.stroke();
     }
@@ -143,14 +168,24 @@ class WorldMap {
 
   /** Draw a circle on the globe, and return its points on the screen. */
   circle({ lat, lon }, radiusKm, style) {
-    const shape = d3.geoCircle().center([lon, lat]).radius(radiusKm / KM_PER_DEGREE).precision(2)();
+    const shape = d3
+      .geoCircle()
+      .center([lon, lat])
+      .radius(radiusKm / KM_PER_DEGREE)
+      .precision(2)();
     const points = shape.coordinates[0].map((at) => this.project(located(at.toReversed())));
     this.line(points, style);
     return points;
   }
 
   cross(x, y) {
-    const arms = [[x - 7, y], [x + 7, y], [x, y], [x, y - 7], [x, y + 7]];
+    const arms = [
+      [x - 7, y],
+      [x + 7, y],
+      [x, y],
+      [x, y - 7],
+      [x, y + 7],
+    ];
     this.line(arms, { color: ACCENT, width: 2.5, halo: true });
     this.taken.push([x - 7, y - 7, x + 7, y + 7]);
   }
@@ -162,11 +197,17 @@ class WorldMap {
     context.font = `${weight} ${size}px ${FONT}`;
     const [width, half] = [context.measureText(short).width, size * 0.65];
     const [middle, rise] = [x - width / 2, gap + half];
-    const beside = [[x + gap, y], [x - gap - width, y], [middle, y - rise], [middle, y + rise]];
+    const beside = [
+      [x + gap, y],
+      [x - gap - width, y],
+      [middle, y - rise],
+      [middle, y + rise],
+    ];
     for (const [left, level] of gap ? beside : [[middle, y]]) {
       const box = [left, level - half, left + width, level + half];
       const covers = ([l, t, r, b]) => box[0] < r && l < box[2] && box[1] < b && t < box[3];
-      if (!this.sees(box[0], box[1]) || !this.sees(box[2], box[3]) || this.taken.some(covers)) continue;
+      if (!this.sees(box[0], box[1]) || !this.sees(box[2], box[3]) || this.taken.some(covers))
+        continue;
       Object.assign(context, { strokeStyle: "#ffffffe8", lineWidth: 3.2, fillStyle: color });
       context.strokeText(short, left, level);
       context.fillText(short, left, level);
@@ -182,7 +223,8 @@ class WorldMap {
     for (const place of towns) {
       const [x, y] = this.project(place);
       if (!this.sees(x, y) || named.some(([x0, y0]) => Math.hypot(x - x0, y - y0) < 110)) continue;
-      if (!this.label(place.name, x, y, { size: 11, weight: 400, color: "#3d4852", gap: 5 })) continue;
+      if (!this.label(place.name, x, y, { size: 11, weight: 400, color: "#3d4852", gap: 5 }))
+        continue;
       this.disc(x, y, 2, "#3d4852", { color: "white", width: 0.8 });
       named.push([x, y]);
     }
@@ -199,13 +241,24 @@ class WorldMap {
     for (let turn = 360 * Math.round(west / 360); turn - 180 < east; turn += 360) {
       context.setTransform(k * ratio, 0, 0, k * ratio, (x + k * turn) * ratio, y * ratio);
       const paths = land
-        .filter(({ xs, ys }) => xs[0] + turn < east && xs[1] + turn > west && ys[0] < bottom && ys[1] > top)
-        .map((ring) => (k * COARSE_DEGREES < 1.2 ? ring.coarse : ring.fine));
-      for (const path of paths) context.fill(path);
+        .filter(
+          ({ xs, ys }) =>
+            xs[0] + turn < east && xs[1] + turn > west && ys[0] < bottom && ys[1] > top,
+        )
+        .map((polygon) =>
+          landPath(
+            polygon,
+            TOLERANCES.find((degrees) => k * degrees < 1.5),
+          ),
+        );
+      for (const path of paths) context.fill(path, "evenodd");
       for (const path of paths) context.stroke(path);
     }
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
-    this.taken = [[this.width - 50, 0, this.width, 120], [0, this.height - 34, 120, this.height]];
+    this.taken = [
+      [this.width - 50, 0, this.width, 120],
+      [0, this.height - 34, 120, this.height],
+    ];
     this.paint(this);
     this.#drawScale();
   }
@@ -214,7 +267,15 @@ class WorldMap {
     if (this.width / this.view.k > 150) return; // the scale differs too much across the map
     const length = d3.tickStep(0, 70 * this.kmPerPixel, 1);
     const [right, y] = [12 + length / this.kmPerPixel, this.height - 10];
-    this.line([[12, y - 4], [12, y], [right, y], [right, y - 4]], { color: INK, width: 1, halo: true });
+    this.line(
+      [
+        [12, y - 4],
+        [12, y],
+        [right, y],
+        [right, y - 4],
+      ],
+      { color: INK, width: 1, halo: true },
+    );
     this.taken = [];
     this.label(km(length), (12 + right) / 2, y - 11, { size: 11, weight: 400, gap: 0 });
   }
@@ -232,10 +293,13 @@ class WorldMap {
 
   #onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const way = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
+    const way = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[
+      event.key
+    ];
     const factor = { "+": 2, "=": 2, "-": 0.5 }[event.key];
     const middle = [this.width / 2, this.height / 2];
-    if (way) this.canvas.call(this.zoom.translateBy, ...way.map((sign) => (60 * sign) / this.view.k));
+    if (way)
+      this.canvas.call(this.zoom.translateBy, ...way.map((sign) => (60 * sign) / this.view.k));
     else if (factor) this.canvas.call(this.zoom.scaleBy, factor);
     else if (event.key !== "Enter") return;
     else if (this.pick) this.pick(...middle);

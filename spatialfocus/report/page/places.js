@@ -12,7 +12,12 @@ function setUpPlaces(openTerm) {
     pick: (x, y) => pick(map.nearest(places, x, y)),
     describe(x, y) {
       const place = map.nearest(places, x, y, 16);
-      return place ? `${place.name}\n${place.terms.slice(0, 3).map(([term]) => quoted(term)).join(", ")}` : "";
+      return place
+        ? `${place.name}\n${place.terms
+            .slice(0, 3)
+            .map(([term]) => quoted(term))
+            .join(", ")}`
+        : "";
     },
     paint() {
       drawDots(map, ground);
@@ -26,7 +31,8 @@ function setUpPlaces(openTerm) {
       for (const place of places) {
         const [x, y] = map.project(place);
         if (named.some(([x0, y0]) => Math.hypot(x - x0, y - y0) < 55)) continue;
-        if (map.label(place.terms[0][0], x, y, { weight: 400, gap: radius(place) + 3 })) named.push([x, y]);
+        if (map.label(place.terms[0][0], x, y, { weight: 400, gap: radius(place) + 3 }))
+          named.push([x, y]);
       }
     },
   });
@@ -38,14 +44,30 @@ function setUpPlaces(openTerm) {
     d3.select("#place-verdict").text(
       `${amount(place.total)} ${WORDING.total}, from within ${summary.radius} km.`,
     );
-    const rows = d3.select("#place-table tbody").text("").selectAll("tr").data(place.terms).join("tr");
+    const rows = d3
+      .select("#place-table tbody")
+      .text("")
+      .selectAll("tr")
+      .data(place.terms)
+      .join("tr");
     rows.append("td").each(function ([name]) {
       const term = termsByName.get(name);
-      const cell = d3.select(this).append(term ? "button" : "span").attr("dir", "auto").text(name);
+      const cell = d3
+        .select(this)
+        .append(term ? "button" : "span")
+        .attr("dir", "auto")
+        .text(name);
       if (term) cell.attr("title", "Show its map").on("click", () => openTerm(term));
     });
-    for (const [column, suffix] of [[1, ""], [2, ""], [3, "×"]]) {
-      rows.append("td").attr("class", "number").text((row) => amount(row[column]) + suffix);
+    for (const [column, suffix] of [
+      [1, ""],
+      [2, ""],
+      [3, "×"],
+    ]) {
+      rows
+        .append("td")
+        .attr("class", "number")
+        .text((row) => amount(row[column]) + suffix);
     }
     map.reveal(place);
     map.redraw();

@@ -40,7 +40,10 @@ function coloredDots(rates, colors) {
 function drawDots(map, colored) {
   // A typical dot is about as wide as the gap to the next.
   const typical = clamp((0.55 * data.ground.spacing * KM_PER_DEGREE) / map.kmPerPixel, 1.2, 8);
-  const scale = Math.min(Math.max(typical, map.view.k ** 0.3 * 1.1) / typicalSize, 17 / busiestSize);
+  const scale = Math.min(
+    Math.max(typical, map.view.k ** 0.3 * 1.1) / typicalSize,
+    17 / busiestSize,
+  );
   for (const [dot, color] of colored) {
     const [[x, y], radius] = [map.project(dot), Math.max(scale * dot.size, 1)];
     if (!map.sees(x, y, radius)) continue;
@@ -53,7 +56,9 @@ function describeRate(map, rates, x, y) {
   const dot = map.nearest(dots, x, y, 14);
   if (!dot) return "";
   const rate = rates[dot.index];
-  return rate ? `${percent(rate)}, pooled with its surroundings as needed` : `Fewer than ${summary.minUsers} users around here`;
+  return rate
+    ? `${percent(rate)}, pooled with its surroundings as needed`
+    : `Fewer than ${summary.minUsers} users around here`;
 }
 
 /** Up to `most` round numbers between the two, evenly spread on a log scale. */
@@ -74,10 +79,17 @@ function drawRateLegend(selector, colors, keys) {
   svg.attr("aria-label", `Colors from ${colors.domain().map(percent).join(" to ")}`);
   svg.append("text").attr("y", 11).text(`${WORDING.rate} with the term`);
   for (const left of d3.range(0, 240, 4)) {
-    const step = svg.append("rect").attr("x", left).attr("y", 17).attr("width", 5).attr("height", 9);
+    const step = svg
+      .append("rect")
+      .attr("x", left)
+      .attr("y", 17)
+      .attr("width", 5)
+      .attr("height", 9);
     step.attr("fill", colors(x.invert(left + 2)));
   }
-  const ticks = roundNumbers(colors.domain(), colors.domain()[0] < 1e-4 ? 4 : 5).filter((rate) => x(rate) > 16);
+  const ticks = roundNumbers(colors.domain(), colors.domain()[0] < 1e-4 ? 4 : 5).filter(
+    (rate) => x(rate) > 16,
+  );
   const axis = d3.axisBottom(x).tickValues(ticks).tickFormat(percent).tickSize(3);
   svg.append("g").attr("transform", "translate(0,26)").call(axis);
   for (const key of [...keys, [GREY, "too few users"]]) addKey(legend, ...key);

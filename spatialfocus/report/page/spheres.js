@@ -22,7 +22,8 @@ function firstRivals() {
   const apart = (a, b) => d3.geoDistance(where(a), where(b)) > radians(east - west) / 16;
   const rivals = [];
   for (const term of local) {
-    if (rivals.length < SAFE_COLORS && rivals.every((rival) => apart(rival, term))) rivals.push(term);
+    if (rivals.length < SAFE_COLORS && rivals.every((rival) => apart(rival, term)))
+      rivals.push(term);
   }
   return rivals;
 }
@@ -36,8 +37,14 @@ function setUpSpheres() {
     describe(x, y) {
       const dot = map.nearest(dots, x, y, 14);
       if (!dot) return "";
-      const ranked = d3.sort(rivals.filter(({ rates }) => rates[dot.index]), ({ rates }) => -rates[dot.index]);
-      return ranked.slice(0, 4).map(({ term, rates }) => `${quoted(term.term)} ${percent(rates[dot.index])}`).join("\n");
+      const ranked = d3.sort(
+        rivals.filter(({ rates }) => rates[dot.index]),
+        ({ rates }) => -rates[dot.index],
+      );
+      return ranked
+        .slice(0, 4)
+        .map(({ term, rates }) => `${quoted(term.term)} ${percent(rates[dot.index])}`)
+        .join("\n");
     },
     paint() {
       drawDots(map, colored);
@@ -59,20 +66,37 @@ function setUpSpheres() {
   function leadAt({ index }) {
     const rival = d3.greatest(rivals, ({ rates }) => rates[index] || 0);
     if (!(rival?.rates[index] >= (FAINT * rival?.term.count) / summary.total)) return null;
-    return { rival, share: rival.rates[index] ** 2 / d3.sum(rivals, ({ rates }) => rates[index] ** 2) };
+    return {
+      rival,
+      share: rival.rates[index] ** 2 / d3.sum(rivals, ({ rates }) => rates[index] ** 2),
+    };
   }
 
   function update() {
     leads = dots.map(leadAt);
-    const colorOf = (lead) => (lead ? d3.interpolateRgb("white", lead.rival.color)(0.25 + 0.75 * lead.share) : GREY);
-    colored = d3.sort(dots, (dot) => leads[dot.index]?.share ?? 0).map((dot) => [dot, colorOf(leads[dot.index])]);
-    const won = d3.rollup(dots, (some) => d3.sum(some, (dot) => dot.total), (dot) => leads[dot.index]?.rival);
+    const colorOf = (lead) =>
+      lead ? d3.interpolateRgb("white", lead.rival.color)(0.25 + 0.75 * lead.share) : GREY;
+    colored = d3
+      .sort(dots, (dot) => leads[dot.index]?.share ?? 0)
+      .map((dot) => [dot, colorOf(leads[dot.index])]);
+    const won = d3.rollup(
+      dots,
+      (some) => d3.sum(some, (dot) => dot.total),
+      (dot) => leads[dot.index]?.rival,
+    );
     const rows = d3.select("#sphere-table tbody").text("").selectAll("tr").data(rivals).join("tr");
     rows.append("td").each(function ({ term, color }) {
       addKey(d3.select(this), color, term.term);
     });
-    rows.append("td").attr("class", "number").text((rival) => percent((won.get(rival) ?? 0) / summary.total));
-    const removers = rows.append("td").attr("class", "number").append("button").attr("class", "remove");
+    rows
+      .append("td")
+      .attr("class", "number")
+      .text((rival) => percent((won.get(rival) ?? 0) / summary.total));
+    const removers = rows
+      .append("td")
+      .attr("class", "number")
+      .append("button")
+      .attr("class", "remove");
     removers.text("×").attr("aria-label", ({ term }) => `Remove ${term.term}`);
     removers.on("click", (_, gone) => keep(rivals.filter((rival) => rival !== gone)));
     suggest();
@@ -88,7 +112,8 @@ function setUpSpheres() {
   function suggest() {
     const [wanted, full] = [search.property("value").trim(), rivals.length === data.palette.length];
     const others = data.terms.filter((term) => rivals.every((rival) => rival.term !== term));
-    const found = wanted && !full ? matching(others, wanted, (term) => term.folded).slice(0, 8) : [];
+    const found =
+      wanted && !full ? matching(others, wanted, (term) => term.folded).slice(0, 8) : [];
     d3.select("#sphere-matches")
       .selectAll("button")
       .data(found)
@@ -100,7 +125,11 @@ function setUpSpheres() {
         search.property("value", "").node().focus();
         update();
       });
-    const remark = full ? ", which is the most" : wanted && !found.length ? "; no other matches" : "";
+    const remark = full
+      ? ", which is the most"
+      : wanted && !found.length
+        ? "; no other matches"
+        : "";
     d3.select("#sphere-status").text(`${plural(rivals.length, "term")} on the map${remark}`);
   }
 
@@ -110,7 +139,11 @@ function setUpSpheres() {
   d3.select("#sphere-clear").on("click", () => keep([]));
   const legend = d3.select("#sphere-legend");
   addKey(legend, GREY, "too rare here to compare");
-  legend.append("span").text("A pale dot is a close contest. Larger dots have more data. Each name stands at its term's center.");
+  legend
+    .append("span")
+    .text(
+      "A pale dot is a close contest. Larger dots have more data. Each name stands at its term's center.",
+    );
   firstRivals().forEach(add);
   update();
 }

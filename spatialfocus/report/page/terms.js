@@ -12,15 +12,16 @@ const collator = new Intl.Collator();
 
 /** What alpha means, in words. */
 function falloff(alpha) {
-  return `at twice the distance from the center, use is ${whole(100 * (1 - 2 ** -alpha))}% lower`;
+  return `use falls by ${whole(100 * (1 - 2 ** -alpha))}% each time the distance doubles`;
 }
 
 function verdictOn({ centers }) {
-  if (!centers.length) return "No focus: it gathers around no center by more than chance would explain.";
+  if (!centers.length)
+    return "No focus: it gathers around no center by more than chance would explain.";
   const places = new Intl.ListFormat("en").format(centers.map((center) => center.place));
   return centers.length > 1
     ? `Centered near ${places}.`
-    : `Centered near ${places}; ${falloff(centers[0].alpha[0])}.`;
+    : `Centered near ${places}. By the model, ${falloff(centers[0].alpha[0])}.`;
 }
 
 function factsAbout(term) {
@@ -36,7 +37,10 @@ function factsAbout(term) {
   ]);
   return [
     ...facts,
-    [`Count: ${amount(term.count)}`, `That is ${percent(term.count / summary.total)} of all the data.`],
+    [
+      `Count: ${amount(term.count)}`,
+      `That is ${percent(term.count / summary.total)} of all the data.`,
+    ],
     [
       `Evidence: ${amount(term.evidence)}`,
       "How much better a center explains the counts than one rate everywhere does. Higher is surer.",
@@ -60,7 +64,11 @@ function drawModel(map, term) {
   const range = [reach, 45 * map.kmPerPixel].map((distance) => fittedRate(term, center, distance));
   for (const rate of range[0] > 1e-9 && range[0] < range[1] ? roundNumbers(range, 3) : []) {
     const radius = summary.d0 * (center.peak / (rate - term.background)) ** (1 / center.alpha[0]);
-    const ring = map.circle(located(center.at), radius, { color: "#3d4852", width: 0.8, dashes: [4, 3] });
+    const ring = map.circle(located(center.at), radius, {
+      color: "#3d4852",
+      width: 0.8,
+      dashes: [4, 3],
+    });
     const style = { size: 11, weight: 400, gap: 0 };
     [22, 158, 68, 112, 45, 135].some((i) => map.label(percent(rate), ...ring[i], style));
   }
@@ -95,7 +103,11 @@ function setUpTerms() {
     colored = coloredDots(rates, colors);
     d3.select("#term-name").text(quoted(term.term));
     d3.select("#term-verdict").text(verdictOn(term));
-    const keys = [["cross", "center"], ["ring", "95% confidence"], ["dashed", "the model's rate"]];
+    const keys = [
+      ["cross", "center"],
+      ["ring", "95% confidence"],
+      ["dashed", "the model's rate"],
+    ];
     drawRateLegend("#term-legend", colors, keys.slice(0, [0, 3][term.centers.length] ?? 2));
     listFacts("#term-facts", factsAbout(term));
     drawDecay(term);
@@ -115,28 +127,39 @@ function setUpTerms() {
 
   function compare(a, b) {
     const [first, second] = [sorting.value(a), sorting.value(b)];
-    if (first === undefined || second === undefined) return (first === undefined) - (second === undefined);
-    return (sorting.format ? first - second : collator.compare(first, second)) * (descending ? -1 : 1);
+    if (first === undefined || second === undefined)
+      return (first === undefined) - (second === undefined);
+    return (
+      (sorting.format ? first - second : collator.compare(first, second)) * (descending ? -1 : 1)
+    );
   }
 
   function list() {
     const wanted = search.property("value").trim();
-    const key = (term) => (term.searched ??= folded([term.term, ...term.centers.map((c) => c.place)].join("\n")));
+    const key = (term) =>
+      (term.searched ??= folded([term.term, ...term.centers.map((c) => c.place)].join("\n")));
     const terms = wanted
       ? matching(data.terms, wanted, key)
       : data.terms.filter((term) => variants.property("checked") || !term.variant);
     if (sorting) terms.sort(compare);
     const rows = body.text("").selectAll("tr").data(terms.slice(0, shown)).join("tr");
-    rows.append("td").append("button").attr("dir", "auto").text((term) => term.term);
+    rows
+      .append("td")
+      .append("button")
+      .attr("dir", "auto")
+      .text((term) => term.term);
     for (const { id, value, format, missing = "" } of COLUMNS.slice(1)) {
       const cells = rows.append("td").classed(id, true).classed("number", Boolean(format));
       cells.text((term) => (value(term) === undefined ? missing : (format ?? String)(value(term))));
     }
     rows.on("click", (_, term) => {
       pick(term);
-      if (matchMedia("(max-width: 900px)").matches) document.getElementById("term-detail").scrollIntoView();
+      if (matchMedia("(max-width: 900px)").matches)
+        document.getElementById("term-detail").scrollIntoView();
     });
-    headers.attr("aria-sort", (column) => (column !== sorting ? null : descending ? "descending" : "ascending"));
+    headers.attr("aria-sort", (column) =>
+      column !== sorting ? null : descending ? "descending" : "ascending",
+    );
     d3.select("#more-terms").attr("hidden", terms.length > shown ? null : true);
     d3.select("#term-status").text(
       terms.length
@@ -165,7 +188,10 @@ function setUpTerms() {
     if (key === "Enter") body.select("tr").node()?.click();
   });
   variants.on("change", relist);
-  d3.select("#variants-label").attr("hidden", data.terms.some((term) => term.variant) ? null : true);
+  d3.select("#variants-label").attr(
+    "hidden",
+    data.terms.some((term) => term.variant) ? null : true,
+  );
   d3.select("#more-terms").on("click", () => {
     shown += ROWS_AT_ONCE;
     list();
@@ -173,7 +199,9 @@ function setUpTerms() {
   });
   body.on("keydown", (event) => {
     const row = event.target.closest("tr");
-    const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[event.key];
+    const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[
+      event.key
+    ];
     if (!next) return;
     event.preventDefault();
     pick(d3.select(next).datum());

@@ -25,14 +25,24 @@ function setUpTime() {
       map.line(path(track.steps), { color: ACCENT, width: 1, dashes: [2, 3] });
       map.line(path(track.steps.slice(0, now + 1)), { color: ACCENT, width: 2.5, halo: true });
       for (const at of path([track.steps[now]])) {
-        for (const edge of [{ color: "white", width: 5 }, { color: ACCENT, width: 3 }]) {
+        for (const edge of [
+          { color: "white", width: 5 },
+          { color: ACCENT, width: 3 },
+        ]) {
           map.disc(...at, 9, "transparent", edge);
         }
         map.label(track.term, ...at, { size: 13, gap: 14, color: ACCENT });
       }
       for (const event of events.filter((one) => one.term !== track.term && isUnderWay(one))) {
         const [x, y] = map.project(located(event.at));
-        const diamond = [[x - 3, y], [x, y - 3], [x + 3, y], [x, y + 3], [x - 3, y], [x, y - 3]];
+        const diamond = [
+          [x - 3, y],
+          [x, y - 3],
+          [x + 3, y],
+          [x, y + 3],
+          [x - 3, y],
+          [x, y - 3],
+        ];
         map.line(diamond, { color: INK, width: 4, halo: true });
         map.label(event.term, x, y);
       }
@@ -63,15 +73,24 @@ function setUpTime() {
     track = tracks[index];
     choice.property("value", index);
     colors = rateColors(track.steps.flatMap((step) => step?.patches ?? []));
-    const keys = [["ring", "center"], ["line", "its path so far"]];
+    const keys = [
+      ["ring", "center"],
+      ["line", "its path so far"],
+    ];
     const others = events.some((event) => event.term !== track.term);
-    drawRateLegend("#time-legend", colors, others ? [...keys, ["diamond", "where another event began"]] : keys);
+    drawRateLegend(
+      "#time-legend",
+      colors,
+      others ? [...keys, ["diamond", "where another event began"]] : keys,
+    );
     moveTo(track.steps[now] ? now : d3.maxIndex(track.steps, (step) => step?.count));
   }
 
   function play(playing) {
     clearInterval(timer);
-    d3.select("#play").text(playing ? "Pause" : "Play").on("click", () => play(!playing));
+    d3.select("#play")
+      .text(playing ? "Pause" : "Play")
+      .on("click", () => play(!playing));
     if (!playing) return;
     if (now === windows.length - 1) moveTo(0);
     const advance = () => (now + 1 < windows.length ? moveTo(now + 1) : play(false));
@@ -79,7 +98,10 @@ function setUpTime() {
   }
 
   const rows = d3.select("#events").selectAll("li").data(events).join("li").append("button");
-  rows.append("b").append("bdi").text((event) => event.term);
+  rows
+    .append("b")
+    .append("bdi")
+    .text((event) => event.term);
   rows.append("span").text(describeEvent);
   rows
     .append("span")
@@ -95,7 +117,12 @@ function setUpTime() {
     map.canvas.node().scrollIntoView({ block: "nearest" });
   });
   if (!events.length) d3.select("#events").append("li").append("p").text("No event was found.");
-  choice.selectAll("option").data(tracks).join("option").attr("value", (_, i) => i).text((one) => one.term);
+  choice
+    .selectAll("option")
+    .data(tracks)
+    .join("option")
+    .attr("value", (_, i) => i)
+    .text((one) => one.term);
   choice.on("change", () => follow(+choice.property("value")));
   slider.on("input", () => {
     play(false);
