@@ -86,6 +86,7 @@ def track(inputs: tuple[str, ...], output: str | None, extent: str | None, **opt
 
 @click.command(epilog=example("spatialfocus trends log.csv --top 20"))
 @inputs_argument
+@term_options
 @click.option("--step", metavar="DURATION", help="The steps of time to compare.  [default: 24h]")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Events to list.  [default: 50]")
 @min_count_option(20)
@@ -105,6 +106,7 @@ def trends(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
     )
 )
 @inputs_argument
+@term_options
 @click.option("--near", metavar="PLACE|LAT,LON", multiple=True, help="A circle round this place.")
 @click.option("--radius", type=float, metavar="KM", help="Round each place.  [default: 50]")
 @click.option("--by", metavar="COLUMN", help="Take this column's values as the locations.")

@@ -10,6 +10,7 @@ from spatialfocus.cluster import Workers, open_workers
 from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counting.terms import as_terms
 from spatialfocus.counting.view import EmptySlice
 from spatialfocus.errors import InputError
 from spatialfocus.focus.centers import MAX_CENTERS
@@ -72,7 +73,7 @@ def fit(
         if by is None:
             view = counts.by_cell
             fitter = new_fitter(view.cells, min_distance)
-            blocks = view.vocabulary(min_count) if names is None else [view.named(names)]
+            blocks = view.blocks(names, min_count)
             table = fit_blocks(fitter, question, blocks, workers, by_evidence=names is None)
         else:
             table = _fit_segments(counts, by, names, min_count, min_distance, question, workers)
@@ -85,15 +86,6 @@ def fit(
     if by is None:
         return FitResult.of(table, Origin(counts, names))
     return FitResult.of(table.rename(columns={"segment": _segment_column(by)}))
-
-
-def as_terms(terms: str | Iterable[str] | None) -> list[str] | None:
-    if terms is None:
-        return None
-    names = [terms] if isinstance(terms, str) else [str(term) for term in terms]
-    if not names:
-        raise InputError("the list of terms is empty: name at least one")
-    return names
 
 
 def new_fitter(cells: Cells, min_distance: float | None, mesh_size: int = MESH_SIZE) -> Fitter:

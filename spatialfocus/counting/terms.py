@@ -98,6 +98,15 @@ def _rename(tokens: Tokens, aliases: Mapping[str, str]) -> Tokens:
     return Tokens(merged.dictionary, merged.indices.to_numpy()[tokens.ids], tokens.offsets)
 
 
+def as_terms(terms: str | Iterable[str] | None) -> list[str] | None:
+    if terms is None:
+        return None
+    names = [terms] if isinstance(terms, str) else [str(term) for term in terms]
+    if not names:
+        raise InputError("the list of terms is empty: name at least one")
+    return names
+
+
 def spell(terms: Sequence[str], settings: Settings, *, whole: bool) -> list[str]:
     """Terms as the user typed them, as the counts spell them."""
     split = whole_queries if whole else tokenize

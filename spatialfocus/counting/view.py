@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -99,6 +99,10 @@ class View:
         edges = [2**64 * block // blocks for block in range(blocks + 1)]
         read = functools.partial(self._read_block, min_count)
         return filter(len, thread_map(read, itertools.pairwise(edges)))
+
+    def blocks(self, typed: Sequence[str] | None, min_count: float) -> Iterable[TermCounts]:
+        """The named terms, or if there are none, the vocabulary."""
+        return self.vocabulary(min_count) if typed is None else [self.named(typed)]
 
     def _check_counted(self, term: str, whole: bool) -> None:
         settings = self._settings

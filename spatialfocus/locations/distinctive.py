@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS, TermCounts
 from spatialfocus.counting.phrases import without_fragments
 from spatialfocus.counting.repeats import discount_repeats
+from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
 from spatialfocus.locations import partition as partitions
 from spatialfocus.locations.partition import DEFAULT_RADIUS_KM, Partition
@@ -40,6 +41,7 @@ _COLUMNS = [
 
 def distinctive(
     source: Any,
+    terms: str | Sequence[str] | None = None,
     *,
     near: str | Sequence[str] | None = None,
     radius: float = DEFAULT_RADIUS_KM,
@@ -55,6 +57,7 @@ def distinctive(
 
     Locations are the busiest named `places` (0 for all), or the rows within `radius` km of each
     of `near`, or the values of the column `by`, or the polygons in the GeoJSON file `regions`.
+    Only `terms` are considered, if given.
     """
     check_max_q(max_q)
     if sum(map(bool, (near, by, regions))) > 1:
@@ -63,15 +66,16 @@ def distinctive(
         raise InputError("--radius and --top must be above 0, and --places at least 0")
     if by:
         counting["keep"] = [*counting.get("keep", ()), by]
-    counts = load_counts(source, **counting)
+    names = as_terms(terms)
+    counts = load_counts(source, names, **counting)
     partition = _partition(counts, near, radius, by, regions, places)
-    table = _significant_pairs(partition, min_count, max_q)
+    table = _significant_pairs(partition, partition.view.blocks(names, min_count), max_q)
     table["log_probability"] = binomial_log_probability(
         table["count"], table["total"], table["expected"] / table["total"]
     )
     table = table.sort_values(["location", "log_probability", "term"])
     table = table.groupby("location").head(top * _CANDIDATES_PER_ROW).reset_index(drop=True)
-    if not counts.settings.is_table:
+    if names is None and not counts.settings.is_table:
         table = table.loc[_whole_phrases(table)]
     table = table.groupby("location").head(top).reset_index(drop=True)
     if table.empty:
@@ -107,14 +111,16 @@ def _partition(
     )
 
 
-def _significant_pairs(partition: Partition, min_count: float, max_q: float) -> pd.DataFrame:
+def _significant_pairs(
+    partition: Partition, blocks: Iterable[TermCounts], max_q: float
+) -> pd.DataFrame:
     queries = partition.view.totals.counts
     totals = partition.sums(queries)
     unevenness = Unevenness(partition)
     examine = functools.partial(_examine, partition, unevenness, totals, max_q)
     tables, moments, tested = [], [], 0
     with progress_bar("comparing", unit=" terms") as bar:
-        for table, more in thread_map(examine, partition.view.vocabulary(min_count)):
+        for table, more in thread_map(examine, blocks):
             tables.append(table.assign(row=table["row"] + tested))
             moments.append(more)
             tested += len(more)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from spatialfocus.counting.load import load_counts
+from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
-from spatialfocus.fitting import as_terms
 from spatialfocus.geometry import within_date_line
 from spatialfocus.maps.results import SpheresResult
 from spatialfocus.sphere import mean_position, wrap_longitude

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from spatialfocus.counting.load import load_counts
+from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
-from spatialfocus.fitting import as_terms, new_fitter
+from spatialfocus.fitting import new_fitter
 from spatialfocus.focus.likelihood import Focus, constant_log_likelihood
 from spatialfocus.geometry import line_through
 from spatialfocus.maps.results import Origin, TrackResult

@@ -1,6 +1,7 @@
 """`trends`: the terms that flare up somewhere, move or spread, with when and where."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from spatialfocus.counting.matrix import MIN_USERS, TermCounts
 from spatialfocus.counting.part import HOURS
 from spatialfocus.counting.phrases import without_fragments
 from spatialfocus.counting.repeats import discount_repeats
-from spatialfocus.counting.view import View
+from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
 from spatialfocus.fitting import DEFAULT_MIN_COUNT, new_fitter
 from spatialfocus.focus.fitter import Fitter
@@ -43,6 +44,7 @@ _COLUMNS = [
 
 def trends(
     source: Any,
+    terms: str | Sequence[str] | None = None,
     *,
     step: str | int | None = None,
     top: int = DEFAULT_TOP,
@@ -51,22 +53,23 @@ def trends(
     min_distance: float | None = None,
     **counting: Any,
 ) -> pd.DataFrame:
-    """The `top` events in the whole vocabulary, strongest first, a row for each term.
+    """The `top` events among `terms` or in the whole vocabulary, strongest first, a row a term.
 
     `kind` is "flare", "move" or "spread". A move or a spread goes from `place` and `alpha` to
     `to_place` and `to_alpha`. Time goes in steps of a day by default, which a daily rhythm cannot
     upset. A rise that is the same everywhere is not listed.
     """
     check_max_q(max_q)
-    counts = load_counts(source, **counting)
+    names = as_terms(terms)
+    counts = load_counts(source, names, **counting)
     origin, step_hours, steps = _steps(
         counts, None if step is None else parse_hours(step, "--step")
     )
     view = counts.between(origin, None).by_time(step_hours, origin)
     fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
     totals = Timeline.of(view.totals, 0, fitter.rank)
-    candidates = _candidates(view, fitter, totals, steps, min_count, max_q)
-    if not counts.settings.is_table:
+    candidates = _candidates(view.blocks(names, min_count), fitter, totals, steps, max_q)
+    if names is None and not counts.settings.is_table:
         candidates = _whole_phrases(candidates, totals.by_layer(steps))
     rows: list[dict[str, Any]] = []
     for piece in slices(len(candidates), _EVENTS_AT_ONCE):
@@ -109,7 +112,7 @@ def _steps(counts: Counts, step: int | None) -> tuple[int, int, int]:
 
 
 def _candidates(
-    view: View, fitter: Fitter, totals: Timeline, steps: int, min_count: float, max_q: float
+    blocks: Iterable[TermCounts], fitter: Fitter, totals: Timeline, steps: int, max_q: float
 ) -> list[Event]:
     """The terms whose scan is significant, strongest first."""
     regions, lengths = scan.nested_regions(fitter.tree), scan.period_lengths(steps)
@@ -132,7 +135,7 @@ def _candidates(
     tested = 0
     candidates: list[Event] = []
     with progress_bar("scanning", unit=" terms") as bar:
-        for size, found in thread_map(scan_block, view.vocabulary(min_count)):
+        for size, found in thread_map(scan_block, blocks):
             tested += size
             candidates += found
             bar.update(size)

@@ -42,6 +42,10 @@ def test_scores_on_a_small_case_and_no_fragments():
     assert table["lift"].tolist() == pytest.approx([1.5, 2.75, 3])
 
 
+def test_named_terms_alone_are_considered_and_still_need_five_users():
+    assert distinctive(LOG, ["sox", "red", "secret"])["term"].tolist() == ["red", "sox"]
+
+
 def test_every_kind_of_location_gives_the_same_list(tmp_path):
     ring = [[-72, 42], [-70, 42], [-70, 43], [-72, 43], [-72, 42]]
     feature = {

@@ -22,6 +22,10 @@ def test_the_planted_events_and_no_others_are_found(simulated_counts):
     assert craze["to_alpha"] < craze["alpha"] / 2
 
 
+def test_named_terms_alone_are_scanned(simulated_counts):
+    assert trends(simulated_counts, ["zelda", "cubs"])["term"].tolist() == ["zelda"]
+
+
 def test_a_daily_rhythm_across_time_zones_is_no_event():
     planted = (
         *(Planted(f"hour{hour}", "national", 0.02, local_hour=hour) for hour in (3, 8, 19)),
