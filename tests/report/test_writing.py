@@ -54,9 +54,10 @@ def test_every_rate_rests_on_five_users(report):
 
 
 def test_a_center_that_rests_on_a_few_users_is_left_out(tmp_path):
-    log = scattered([BOSTON, (47.6, -122.3)], 2000, 10)
-    east = log["lon"] > -100
-    log.loc[[*log.index[east][:300], *log.index[~east][:3]], "query"] = "clinic"
+    log = scattered([*TOWNS, (47.6, -122.3)], 3000, 25)
+    plant(log, "clinic", BOSTON, 0.5, 2, 1)
+    log.loc[:5, ["lat", "lon"]] = 44.0, -110.0
+    log.loc[:3, "query"] = "clinic"
     fits = write_report(log, tmp_path / "r.html", centers=2, max_q=1).query("term == 'clinic'")
     (entry,) = [e for e in data_of(tmp_path / "r.html")["terms"] if e["term"] == "clinic"]
     assert (fits["lon"] < -100).any()
