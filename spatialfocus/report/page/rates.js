@@ -41,7 +41,7 @@ function drawDots(map, colored) {
   // A typical dot is about as wide as the gap to the next.
   const typical = clamp((0.55 * data.ground.spacing * KM_PER_DEGREE) / map.kmPerPixel, 1.2, 8);
   const scale = Math.min(
-    Math.max(typical, map.view.k ** 0.3 * 1.1) / typicalSize,
+    Math.max(typical, Math.min(map.view.k ** 0.3 * 1.1, 2.8)) / typicalSize,
     17 / busiestSize,
   );
   for (const [dot, color] of colored) {

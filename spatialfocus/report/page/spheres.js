@@ -4,7 +4,7 @@ const SAFE_COLORS = 7;
 // Below this part of its own overall rate, a term is too faint to be said to lead.
 const FAINT = 0.1;
 
-/** A rate that was pooled over a wide area cannot say who leads in any part of it. */
+/** A rate that was pooled over a wide area is too vague to claim any part of it. */
 function isCompact(first, stop) {
   const [west, , east] = data.ground.frame;
   const run = dots.slice(first, stop);
@@ -59,13 +59,14 @@ function setUpSpheres() {
 
   function add(term) {
     const color = data.palette.find((one) => rivals.every((rival) => rival.color !== one));
-    if (color) rivals.push({ term, color, rates: ratesByDot(term.patches, isCompact) });
+    const [rates, closeRates] = [ratesByDot(term.patches), ratesByDot(term.patches, isCompact)];
+    if (color) rivals.push({ term, color, rates, closeRates });
   }
 
   /** The leader at a dot, and its share of the votes: as in `spheres`, a rate squared. */
   function leadAt({ index }) {
     const rival = d3.greatest(rivals, ({ rates }) => rates[index] || 0);
-    if (!(rival?.rates[index] >= (FAINT * rival?.term.count) / summary.total)) return null;
+    if (!(rival?.closeRates[index] >= (FAINT * rival?.term.count) / summary.total)) return null;
     return {
       rival,
       share: rival.rates[index] ** 2 / d3.sum(rivals, ({ rates }) => rates[index] ** 2),
