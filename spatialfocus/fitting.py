@@ -18,10 +18,10 @@ from spatialfocus.focus.coarse import MESH_SIZE
 from spatialfocus.focus.fitter import Fitter
 from spatialfocus.focus.likelihood import MAX_ALPHA
 from spatialfocus.focus.terms import Question, fit_block
-from spatialfocus.maps.results import FitResult, Origin
 from spatialfocus.parallel import slices
 from spatialfocus.places import nearest_names
 from spatialfocus.progress import note, progress_bar, warn
+from spatialfocus.results import FitResult, Origin
 from spatialfocus.significance import DEFAULT_MAX_Q, check_max_q, q_values
 
 DEFAULT_MIN_COUNT = 20

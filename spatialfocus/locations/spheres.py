@@ -12,7 +12,7 @@ from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
 from spatialfocus.geometry import within_date_line
-from spatialfocus.maps.results import SpheresResult
+from spatialfocus.results import SpheresResult
 from spatialfocus.sphere import mean_position, wrap_longitude
 
 DEFAULT_EXPONENT = 2.0

@@ -20,9 +20,9 @@ from spatialfocus.maps.lettering import (
     verbatim,
 )
 from spatialfocus.maps.observed import in_window
-from spatialfocus.maps.results import Result
 from spatialfocus.maps.smoothing import steady_rates
 from spatialfocus.progress import note
+from spatialfocus.results import Result
 from spatialfocus.storage import StrPath, atomic_path
 
 MAX_FRAMES = 80

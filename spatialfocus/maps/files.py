@@ -10,7 +10,7 @@ from spatialfocus.errors import InputError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from spatialfocus.maps.results import Result
+    from spatialfocus.results import Result
     from spatialfocus.storage import StrPath
 
 STILL = (".png", ".svg", ".pdf")
@@ -42,7 +42,7 @@ def write_picture(result: "Result", path: "StrPath", **options: Any) -> None:
 
     A track can also be an animated .gif. `options` are those of the result's `plot`.
     """
-    from spatialfocus.maps.results import Result, TrackResult
+    from spatialfocus.results import Result, TrackResult
 
     if not (isinstance(result, Result) and set(result.needed) <= set(result)):
         raise InputError("only a result of fit, track or spheres, with its columns, can be drawn")

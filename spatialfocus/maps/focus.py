@@ -26,8 +26,8 @@ from spatialfocus.maps.lettering import (
     shortened,
 )
 from spatialfocus.maps.observed import Model, close_frame, find_terms, frame_for_data, rings
-from spatialfocus.maps.results import FitResult, Origin
 from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.results import FitResult, Origin
 from spatialfocus.sphere import to_vectors
 
 _BLUE = "#0072b2"

@@ -10,7 +10,7 @@ import pandas as pd
 from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
 from spatialfocus.errors import InputError
 from spatialfocus.maps.frame import Frame
-from spatialfocus.maps.results import Origin
+from spatialfocus.results import Origin
 from spatialfocus.sphere import KM_PER_DEGREE, chord_to_km, destination, to_vectors
 
 _RINGS_PER_DECADE = 6

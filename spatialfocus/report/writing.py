@@ -15,22 +15,22 @@ from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS, TermCounts
 from spatialfocus.counting.settings import Settings
-from spatialfocus.counting.terms import LONGEST_PHRASE, spell
+from spatialfocus.counting.terms import LONGEST_PHRASE, as_terms, spell
 from spatialfocus.errors import InputError
-from spatialfocus.fitting import DEFAULT_MIN_COUNT, as_terms, fit
+from spatialfocus.fitting import DEFAULT_MIN_COUNT, fit
 from spatialfocus.locations.distinctive import distinctive
 from spatialfocus.locations.partition import DEFAULT_RADIUS_KM
 from spatialfocus.locations.spheres import palette
 from spatialfocus.maps.files import check_folder
 from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
 from spatialfocus.maps.pooling import Dots
-from spatialfocus.maps.results import Origin
 from spatialfocus.progress import logger, warn
 from spatialfocus.report import timeline
 from spatialfocus.report.assembly import write_page
 from spatialfocus.report.compact import rounded, text
 from spatialfocus.report.geography import describe_ground, describe_places
 from spatialfocus.report.terms import MAX_ROWS, choose_rows, describe_terms, mark_variants
+from spatialfocus.results import Origin
 from spatialfocus.significance import DEFAULT_MAX_Q
 from spatialfocus.storage import StrPath
 

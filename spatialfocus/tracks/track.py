@@ -13,9 +13,9 @@ from spatialfocus.errors import InputError
 from spatialfocus.fitting import new_fitter
 from spatialfocus.focus.likelihood import Focus, constant_log_likelihood
 from spatialfocus.geometry import line_through
-from spatialfocus.maps.results import Origin, TrackResult
 from spatialfocus.places import nearest_names
 from spatialfocus.progress import note
+from spatialfocus.results import Origin, TrackResult
 from spatialfocus.sphere import to_lat_lon
 from spatialfocus.tracks.tracker import Tracker
 from spatialfocus.tracks.windows import (

@@ -78,7 +78,7 @@ def test_a_pickled_result_leaves_its_counts_behind(counts):
 def test_the_analyses_do_not_import_matplotlib():
     code = "import sys, spatialfocus as s; s.fit, s.track, s.spheres; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "spatialfocus.maps.results" in modules
+    assert "spatialfocus.results" in modules
     assert "matplotlib" not in modules
 
 
