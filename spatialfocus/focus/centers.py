@@ -4,6 +4,7 @@ As in k-means, cells go to their best center and each center is refitted on its 
 are added one at a time, so K centers start from the best K - 1 and never fit worse.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -28,7 +29,7 @@ MAX_AUTO_CENTERS = 8
 MAX_CENTERS = 50
 _STARTS = 3
 _MAX_ROUNDS = 12
-_SETTLED_NATS = 0.1
+_SETTLED_NATS = 0.5
 _PATIENCE = 3
 
 
@@ -45,6 +46,10 @@ class _State:
     foci: list[Focus]
     rates: np.ndarray  # log p by center and cell
     log_likelihood: float
+
+    @functools.cached_property
+    def owners(self) -> np.ndarray:
+        return _highest(self.rates)
 
 
 def fit_centers(
@@ -103,16 +108,16 @@ class _Term:
         starts = []
         for seed in seeds:
             foci = [*state.foci, seed]
-            nearest = (np.array(foci)[:, :3] @ self.fitter.tree.vectors).argmax(axis=0)
+            nearest = _highest(np.array(foci)[:, :3] @ self.fitter.tree.vectors)
             starts.append(self.state(self._refit(foci, nearest)))
         best = self._alternate(max(starts, key=lambda start: start.log_likelihood))
         return max(best, idle, key=lambda one: one.log_likelihood)
 
     def describe(self, state: _State) -> Centers:
-        owners = state.rates.argmax(axis=0)
+        owners = state.owners
         polished = self.state(self._refit(state.foci, owners, finely=True))
         state = max(state, polished, key=lambda one: one.log_likelihood)
-        owners = state.rates.argmax(axis=0)
+        owners = state.owners
         fits = np.full((len(state.foci), FIT_COLUMNS), np.nan)
         fits[:, EVIDENCE], fits[:, KAPPA] = self.evidence(state)
         for center, (focus, fit) in enumerate(zip(state.foci, fits, strict=True)):
@@ -132,7 +137,7 @@ class _Term:
         """Reassign and refit. That can lower the likelihood: keep the best, stop on a cycle."""
         best, seen = state, set()
         for _ in range(_MAX_ROUNDS):
-            owners = state.rates.argmax(axis=0)
+            owners = state.owners
             if (key := hash(owners.tobytes())) in seen:
                 break
             seen.add(key)
@@ -200,6 +205,14 @@ class _Term:
     def _log_rates(self, sample: Sample, focus: Focus) -> np.ndarray:
         measure(sample.points, len(self.hits), focus, sample.min_angle)
         return log_rates(sample.points, len(self.hits), focus)
+
+
+def _highest(rows: np.ndarray) -> np.ndarray:
+    """`rows.argmax(axis=0)`, which NumPy does slowly when the rows are few and long."""
+    highest, top = np.zeros(rows.shape[1], np.int8), rows.max(axis=0)
+    for number in range(len(rows) - 1, 0, -1):
+        highest[(rows[number] == top) & (rows[0] < top)] = number
+    return highest
 
 
 def _surprise(hits: np.ndarray, expected: np.ndarray) -> np.ndarray:

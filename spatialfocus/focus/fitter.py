@@ -76,7 +76,7 @@ class Fitter:
 
     def sample(self, hits: np.ndarray, totals: np.ndarray | None = None) -> Sample:
         """A term's data from its count in every cell, with other totals if given."""
-        hit_cells = np.flatnonzero(hits).astype(np.int32)
+        hit_cells = np.flatnonzero(hits > 0).astype(np.int32)
         return Sample(
             *self.tree,
             self.totals if totals is None else totals,

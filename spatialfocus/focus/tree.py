@@ -97,22 +97,23 @@ def _split(vectors: np.ndarray, order: np.ndarray, links: np.ndarray, balls: np.
 @kernel
 def weigh(tree: Tree, totals: np.ndarray) -> np.ndarray:
     """The `masses` of a Sample with these totals."""
-    links = tree.links
+    links, vectors = tree.links, tree.vectors
     masses = np.empty((len(links), 4))
     for node in range(len(links) - 1, -1, -1):
         if links[node, NEXT] == node + 1:
             cell = links[node, FIRST]
-            for axis in range(3):
-                masses[node, axis] = tree.vectors[axis, cell] * totals[cell]
-            masses[node, WEIGHT] = totals[cell]
+            x, y, z, weight = vectors[0, cell], vectors[1, cell], vectors[2, cell], totals[cell]
         else:
-            for axis in range(4):
-                masses[node, axis] = masses[node + 1, axis] + masses[links[node + 1, NEXT], axis]
-    for node in range(len(links)):
-        if masses[node, WEIGHT] > 0:
-            length = math.sqrt(masses[node, 0] ** 2 + masses[node, 1] ** 2 + masses[node, 2] ** 2)
-            for axis in range(3):
-                masses[node, axis] /= length + 1e-300
+            left, right = node + 1, links[node + 1, NEXT]
+            one, other = masses[left, WEIGHT], masses[right, WEIGHT]
+            x = one * masses[left, 0] + other * masses[right, 0]
+            y = one * masses[left, 1] + other * masses[right, 1]
+            z = one * masses[left, 2] + other * masses[right, 2]
+            weight = one + other
+            if weight > 0:
+                scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-300)
+                x, y, z = x * scale, y * scale, z * scale
+        masses[node, 0], masses[node, 1], masses[node, 2], masses[node, WEIGHT] = x, y, z, weight
     return masses
 
 
