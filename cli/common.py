@@ -14,7 +14,7 @@ import click
 
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import THREADS_VARIABLE
-from spatialfocus.progress import logger
+from spatialfocus.progress import each_note_once, logger
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -32,7 +32,8 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoRet
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = 0
     try:
-        command.main(arguments, command.name, standalone_mode=False)
+        with each_note_once():
+            command.main(arguments, command.name, standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

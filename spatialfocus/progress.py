@@ -1,6 +1,8 @@
 """Notes and progress bars. Both follow the level of the "spatialfocus" logger."""
 
+import contextlib
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 logger = logging.getLogger("spatialfocus")
@@ -14,6 +16,23 @@ def note(message: str) -> None:
 def warn(message: str) -> None:
     """Tell the user about input that was left out. Shown in Python too, unlike a note."""
     logger.warning(message)
+
+
+@contextlib.contextmanager
+def each_note_once() -> Iterator[None]:
+    """Several analyses of the same counts have the same things to say."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
 
 
 def progress_bar(description: str, total: float | None = None, unit: str = "it") -> Any:

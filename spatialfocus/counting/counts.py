@@ -42,7 +42,7 @@ class Counts:
     words_only: bool = False
     # Whether named terms are whole queries, as a table's always are.
     whole: bool = False
-    # Whatever must live as long as the parts do: their temporary folder.
+    # Whatever must live as long as the parts do: the holder of their temporary folder.
     owner: Any = None
 
     @property

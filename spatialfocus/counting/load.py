@@ -159,16 +159,12 @@ def _settings(
 
 
 def _count_for_now(rows: Rows, settings: Settings, limit: int) -> Counts:
-    folder = tempfile.TemporaryDirectory(prefix="spatialfocus-", ignore_cleanup_errors=True)
-    try:
-        with tempfile.TemporaryDirectory(dir=folder.name, ignore_cleanup_errors=True) as spill:
-            runs = sort_rows(rows, settings, Path(spill), limit, Workers())
-            results = Scratch(Path(folder.name), int(limit * _FOR_RESULTS))
-            parts = count_runs(runs, settings, results, limit, Workers())
-    except BaseException:
-        folder.cleanup()
-        raise
-    return Counts(settings, parts, owner=folder)
+    results = Scratch.temporary(int(limit * _FOR_RESULTS))
+    with tempfile.TemporaryDirectory(prefix="spatialfocus-", ignore_cleanup_errors=True) as spill:
+        runs = sort_rows(rows, settings, Path(spill), limit, Workers())
+        return Counts(
+            settings, count_runs(runs, settings, results, limit, Workers()), owner=results
+        )
 
 
 def _as_asked(counts: Counts, chosen: dict[str, Any], aliases: Aliases | None) -> Counts:

@@ -1,7 +1,10 @@
 """Intermediate results: in memory while they fit, and on disk after that."""
 
 import secrets
+import shutil
+import tempfile
 import threading
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +33,14 @@ class Scratch:
     def __init__(self, folder: Path, allowance: int) -> None:
         self._folder, self._allowance = folder, allowance
         self._lock = threading.Lock()
+
+    @classmethod
+    def temporary(cls, allowance: int) -> "Scratch":
+        """One with a private folder, which lasts as long as it does."""
+        folder = Path(tempfile.mkdtemp(prefix="spatialfocus-"))
+        scratch = cls(folder, allowance)
+        weakref.finalize(scratch, shutil.rmtree, folder, ignore_errors=True)
+        return scratch
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What a worker in another process holds has to be where the others can get it.

@@ -62,7 +62,7 @@ def fit_centers(
     if centers is None:
         state = _choose(term, state, single[EVIDENCE], most)
     while centers and len(state.foci) < most:
-        state = term.grow(state)
+        state = term.polished(term.grow(state))
     return Centers(single[None], np.ones(1)) if len(state.foci) == 1 else term.describe(state)
 
 
@@ -80,7 +80,7 @@ def _choose(term: "_Term", state: _State, evidence: float, most: int) -> _State:
         idle = idle + 1 if evidence - earlier < penalty / 2 else 0
         if evidence - penalty * len(state.foci) > best_score:
             best, best_score = state, evidence - penalty * len(state.foci)
-    return best
+    return term.polished(best) if len(best.foci) > 1 else best
 
 
 class _Term:
@@ -113,10 +113,11 @@ class _Term:
         best = self._alternate(max(starts, key=lambda start: start.log_likelihood))
         return max(best, idle, key=lambda one: one.log_likelihood)
 
+    def polished(self, state: _State) -> _State:
+        finer = self.state(self._refit(state.foci, state.owners, finely=True))
+        return max(state, finer, key=lambda one: one.log_likelihood)
+
     def describe(self, state: _State) -> Centers:
-        owners = state.owners
-        polished = self.state(self._refit(state.foci, owners, finely=True))
-        state = max(state, polished, key=lambda one: one.log_likelihood)
         owners = state.owners
         fits = np.full((len(state.foci), FIT_COLUMNS), np.nan)
         fits[:, EVIDENCE], fits[:, KAPPA] = self.evidence(state)

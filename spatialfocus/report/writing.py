@@ -1,9 +1,7 @@
 """`write_report`: run the analyses once, and write what a colleague can explore in a browser."""
 
-import contextlib
-import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +22,7 @@ from spatialfocus.locations.spheres import palette
 from spatialfocus.maps.files import check_folder
 from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
 from spatialfocus.maps.pooling import Dots
-from spatialfocus.progress import logger, warn
+from spatialfocus.progress import each_note_once, warn
 from spatialfocus.report import timeline
 from spatialfocus.report.assembly import write_page
 from spatialfocus.report.compact import rounded, text
@@ -68,7 +66,7 @@ def write_report(
         raise InputError(f"no place has {MIN_USERS} users, so a report could show nothing")
     limits: dict[str, Any] = {"min_distance": min_distance, "max_q": max_q}
     model: dict[str, Any] = {"centers": centers, "background": background, **limits}
-    with _each_note_once():
+    with each_note_once():
         chosen, chosen_counts = _fit_named(counts, names, model)
         fits = fit(counts, min_count=min_count, **model)
         if fits.empty and chosen.empty:
@@ -214,20 +212,3 @@ def _default_title(source: Any) -> str:
     sources = source if isinstance(source, list | tuple) else [source]
     is_file = len(sources) == 1 and isinstance(sources[0], str | os.PathLike) and sources[0] != "-"
     return "Where the terms belong" + (f": {Path(sources[0]).resolve().name}" if is_file else "")
-
-
-@contextlib.contextmanager
-def _each_note_once() -> Iterator[None]:
-    """Several analyses of the same counts have the same things to say."""
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    logger.addFilter(is_new)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_new)
