@@ -7,9 +7,12 @@ and progress bars in between the pieces.
 
 import functools
 import os
+import sys
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from spatialfocus.progress import note
@@ -47,7 +50,14 @@ class _Kernel:
 
         _announce_compiling()
         relaxed = {"reassoc", "contract", "nsz", "arcp"}
-        return numba.njit(error_model="numpy", fastmath=relaxed, **self._options)(self._function)
+        options: Any = {"error_model": "numpy", "fastmath": relaxed} | self._options
+        # numba names a cache file after the function, and renews it only when that function's own
+        # file changes. So an upgrade would leave old code from the other files inside it.
+        self._function.__qualname__ += _checksum_of_callees(self._function.__module__)
+        try:
+            return numba.njit(**options)(self._function)
+        except RuntimeError:  # there is nowhere to write a cache
+            return numba.njit(**options | {"cache": False})(self._function)
 
     @property
     def _numba_type_(self) -> Any:
@@ -56,6 +66,19 @@ class _Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         return self._compiled(*arguments)
+
+
+@functools.cache
+def _checksum_of_callees(module: str) -> str:
+    """Of the other source files whose kernels this module's kernels can reach, if there are any."""
+    reached, checksum = [module], 0
+    for name in reached:
+        for value in list(vars(sys.modules[name]).values()):
+            if isinstance(value, _Kernel) and value.__module__ not in reached:
+                reached.append(value.__module__)
+                source = Path(value._function.__code__.co_filename).read_bytes()
+                checksum = zlib.crc32(source, checksum)
+    return f"_{checksum:08x}" if checksum else ""
 
 
 @functools.cache
