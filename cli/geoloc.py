@@ -151,18 +151,26 @@ def train(inputs: tuple[str, ...], model: str, **settings: Any) -> None:
 @_flag("--explain", help="Add the words that decided, with what each adds to the log odds.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy this column to the result.")
 @_flag("--points", help="In GeoJSON, write the points instead of the credible areas.")
+@click.option("--plot", metavar="FILE", help="Also map the one document: .png, .svg or .pdf.")
 @table_output_option
 @click.option("--cluster", metavar="ADDRESS|local", help="Share the work out with Dask.")
 @_document_options
 def classify(
-    inputs: tuple[str, ...], model: str, output: str | None, points: bool | None, **settings: Any
+    inputs: tuple[str, ...],
+    model: str,
+    output: str | None,
+    points: bool | None,
+    plot: str | None,
+    **settings: Any,
 ) -> None:
     """Locate texts: a table's, a text file's lines, or those given with --text."""
     import geoloc
     from spatialfocus.output import write_table
 
     areas = not points and Path(output or "").suffix.lower() == ".geojson"
-    tables = geoloc.classify_batches(list(inputs) or None, model, areas=areas, **given(settings))
+    tables = geoloc.classify_batches(
+        list(inputs) or None, model, areas=areas, plot=plot, **given(settings)
+    )
     write_table(tables, output)
 
 

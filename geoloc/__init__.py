@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from geoloc.kde import KDEGeolocator
     from geoloc.linear import LinearGeolocator
     from geoloc.models import load
+    from geoloc.plotting import plot
     from geoloc.preparing import prepare
     from geoloc.training import train
     from geoloc.transformer import TransformerGeolocator
@@ -27,6 +28,7 @@ _HOMES = {
     "classify_batches": "classifying",
     "evaluate": "evaluating",
     "load": "models",
+    "plot": "plotting",
     "prepare": "preparing",
     "train": "training",
 }
@@ -40,6 +42,7 @@ __all__ = [
     "classify_batches",
     "evaluate",
     "load",
+    "plot",
     "prepare",
     "train",
 ]

@@ -74,6 +74,7 @@ def classify_batches(
     areas: bool = False,
     by: str | None = None,
     keep: Sequence[str] = (),
+    plot: StrPath | None = None,
     cluster: str | None = None,
     **reading: Any,
 ) -> Iterator[pd.DataFrame]:
@@ -86,13 +87,14 @@ def classify_batches(
     areas : add the credible area as a shapely `geometry`.
     by : a column; give one answer for all the texts with the same value there.
     keep : columns to copy from the input.
+    plot : a picture file for the map of the one document.
     cluster : a Dask scheduler's address, or "local".
     """
     if model is None or (inputs is None) == (text is None):
         raise InputError("give a model, and either an INPUT or --text")
     keep = [keep] if isinstance(keep, str) else list(keep)
-    if by and (keep or cluster):
-        raise InputError("--by cannot be combined with --keep or --cluster")
+    if by and (keep or plot or cluster):
+        raise InputError("--by cannot be combined with --keep, --plot or --cluster")
     if text is not None and (by or keep):
         raise InputError("--text has no columns for --by or --keep: give an INPUT instead")
     model, request = load(model), Request(top_k, coverage, min_confidence, explain, areas)
@@ -105,6 +107,10 @@ def classify_batches(
         from geoloc.documents import join_batches, stream_documents
 
         batches = stream_documents(inputs, located=False, keep=[by] if by else keep, **reading)
+    if plot is not None:
+        from geoloc.plotting import save_plot
+
+        batches = iter([save_plot(model, batches, plot, coverage)])
     if by:
         yield from _classify_groups(model, request, join_batches(batches), by)
         return

@@ -74,11 +74,8 @@ def sum_columns(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarra
     """Each row of `values` summed over the columns of each group. Runs of a group are quickest."""
     sums = np.zeros((len(values), groups), np.float32)
     if groups:
-        starts = np.flatnonzero(np.diff(group, prepend=-1))
-        runs = np.add.reduceat(values, starts, axis=1) if len(starts) < len(group) else values
-        if len(starts) == groups and (group[starts] == np.arange(groups)).all():
-            return runs
-        np.add.at(sums.T, group[starts], runs.T)
+        ends = np.flatnonzero(np.diff(group, append=-1))
+        _sum_runs(values, ends + 1, group[ends].astype(np.int64), sums)
     return sums
 
 
@@ -130,6 +127,18 @@ def gather_sites(
     reach = np.maximum(0.75 * gaps, 2 * scatter / np.sqrt(np.bincount(site)))
     reach_km = np.maximum(reach * EARTH_RADIUS_KM, 0.1)
     return Sites(*to_lat_lon(centers), reach_km, region[first].astype(np.int32)), site
+
+
+@kernel
+def _sum_runs(values: np.ndarray, stops: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(values)):
+        start = np.uint64(0)
+        for run in range(len(stops)):
+            total = np.float32(0)
+            for column in range(start, np.uint64(stops[run])):
+                total += values[row, column]
+            sums[row, groups[run]] += total
+            start = np.uint64(stops[run])
 
 
 @kernel

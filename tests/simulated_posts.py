@@ -15,7 +15,7 @@ LOCAL_WORDS = {
     "suva": ["bula", "kava", "vinaka"],
     "tokyo": ["渋谷", "ラーメン", "電車"],
 }
-COMMON_WORDS = [a + b for a in "ba de ki lo mu na po ru".split() for b in "n t s r la mi".split()]
+COMMON_WORDS = [a + b + c for a in "bdkl" for b in "aeo" for c in "ntsr"]
 
 
 def simulated_posts(count, seed, local=0.6, words=5):

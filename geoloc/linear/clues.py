@@ -20,7 +20,7 @@ _SHARE = np.square(np.arange(256, dtype=np.float32) / 255)
 _FAMILIES = 4  # runs inside handles, other runs, words and pairs, handles
 # The columns of a zone's evidence, after the channels.
 _AGREEMENT = CHANNELS
-_NEARBY = _AGREEMENT + 3 * _FAMILIES
+_NEARBY = OWN_EVIDENCE = _AGREEMENT + 3 * _FAMILIES
 _ANYWHERE = _NEARBY + _FAMILIES
 EVIDENCE = _ANYWHERE + _FAMILIES + 3  # the judge fills the last three
 # How far a rare feature of each family lifts a zone towards the shortlist.

@@ -1,13 +1,13 @@
 """Weighing the network's opinion against the memory's evidence, as learned on held-out texts."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 
 from geoloc.calibration import best_sharpness, softmax
-from geoloc.linear.clues import EVIDENCE, Clues
+from geoloc.linear.clues import EVIDENCE, OWN_EVIDENCE, Clues
 from geoloc.linear.descent import RmsProp
+from geoloc.sites import sum_columns
 from spatialfocus.parallel import slices, thread_map
 
 _SHORTLIST = 20
@@ -51,14 +51,42 @@ class Cases:
 
 @dataclass(frozen=True)
 class Judge:
-    """A zone scores `trust` times the network's opinion, plus a bonus for its facts."""
+    """A zone scores `trust` times the network's opinion, plus a bonus for its facts.
+
+    `sharpness` calibrates the odds between zones, and then those between regions: a text may be
+    clear about the one and say nothing about the other.
+    """
 
     trust: np.ndarray
     first: np.ndarray
     second: np.ndarray
+    sharpness: np.ndarray
+
+    def chances(self, cases: Cases, zone_region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Texts by regions, and texts by zones."""
+        zones, regions = _sum_regions(self.scores(cases) * self.sharpness[0], zone_region)
+        sharpened = softmax(np.log(regions) * self.sharpness[1])
+        return sharpened, zones * (sharpened / regions).take(zone_region, axis=1)
 
     def scores(self, cases: Cases) -> np.ndarray:
         return self._forward(cases)[1]
+
+    def gradients(
+        self, cases: Cases, zones: np.ndarray, zone_region: np.ndarray
+    ) -> list[np.ndarray]:
+        """Of the mean of the zone's and the region's log loss, for the first three fields."""
+        hidden, scores = self._forward(cases)
+        errors = softmax(scores)
+        in_region = (errors + 1e-20) * (zone_region == zone_region[zones][:, None])
+        errors -= in_region / (2 * in_region.sum(axis=1, keepdims=True))
+        errors[np.arange(len(zones)), zones] -= 0.5
+        listed = np.take_along_axis(errors, cases.shortlist, 1).ravel()
+        blame = (hidden > 0) * listed[:, None]
+        return [
+            np.sum(errors * cases.opinion).reshape(1),
+            cases.facts.reshape(-1, EVIDENCE).T @ blame * self.second,
+            listed @ hidden,
+        ]
 
     def _forward(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
         hidden = cases.facts.reshape(-1, EVIDENCE) @ self.first
@@ -68,44 +96,40 @@ class Judge:
         scores[np.arange(len(scores))[:, None], cases.shortlist] += bonus
         return hidden, scores
 
-    def gradients(self, cases: Cases, zones: np.ndarray) -> list[np.ndarray]:
-        """Of the summed log loss, for each field in order."""
-        hidden, scores = self._forward(cases)
-        errors = softmax(scores)
-        errors[np.arange(len(zones)), zones] -= 1
-        listed = np.take_along_axis(errors, cases.shortlist, 1).ravel()
-        blame = (hidden > 0) * listed[:, None]
-        return [
-            np.sum(errors * cases.opinion).reshape(1),
-            cases.facts.reshape(-1, EVIDENCE).T @ blame * self.second,
-            listed @ hidden,
-        ]
 
-
-def train_judge(cases: Cases, zones: np.ndarray, seed: int) -> Judge:
+def train_judge(cases: Cases, zones: np.ndarray, zone_region: np.ndarray, seed: int) -> Judge:
     """Learn from all cases. Two judges that each saw half show how far to believe it."""
     rows = np.arange(len(zones))
     judge, *halves = thread_map(
-        lambda part: _descend(cases, zones, part, seed), [rows, rows[::2], rows[1::2]]
+        lambda part: _descend(cases, zones, zone_region, part, seed), [rows, rows[::2], rows[1::2]]
     )
-    unseen = [halves[0].scores(cases.take(rows[1::2])), halves[1].scores(cases.take(rows[::2]))]
-    sharpness = best_sharpness(np.concatenate(unseen), np.r_[zones[1::2], zones[::2]])
-    return dataclasses.replace(
-        judge, trust=judge.trust * sharpness, second=judge.second * sharpness
-    )
+    unseen = np.empty_like(cases.opinion)
+    for half, others in zip(halves, (rows[1::2], rows[::2]), strict=True):
+        unseen[others] = half.scores(cases.take(others))
+    judge.sharpness[0] = best_sharpness(unseen, zones)
+    regions = _sum_regions(unseen * judge.sharpness[0], zone_region)[1]
+    judge.sharpness[1] = best_sharpness(np.log(regions), zone_region[zones])
+    return judge
 
 
-def _descend(cases: Cases, zones: np.ndarray, rows: np.ndarray, seed: int) -> Judge:
+def _sum_regions(scores: np.ndarray, zone_region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    zones = softmax(scores) + np.float32(1e-20)
+    return zones, sum_columns(zones, zone_region, zone_region[-1] + 1)
+
+
+def _descend(
+    cases: Cases, zones: np.ndarray, zone_region: np.ndarray, rows: np.ndarray, seed: int
+) -> Judge:
     random = np.random.default_rng(seed)
     first = random.normal(0, 0.05, (EVIDENCE, _WIDTH)).astype(np.float32)
     # Half of the units start out counting all evidence in favour, which is right in the main.
-    second = np.resize(np.float32([0.1, -0.02]), _WIDTH)
-    first[:-11, ::2] += 0.05
-    judge = Judge(np.float32([0.7]), first, second)
+    first[:OWN_EVIDENCE, ::2] += 0.05
+    second = np.resize(np.array([0.1, -0.02], np.float32), _WIDTH)
+    judge = Judge(np.full(1, 0.7, np.float32), first, second, np.ones(2, np.float32))
     optimiser = RmsProp([judge.trust, judge.first, judge.second])
     order = np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)])
     for batch in slices(len(order), min(_BATCH, 16 + len(rows) // 64)):
-        gradients = judge.gradients(cases.take(order[batch]), zones[order[batch]])
+        gradients = judge.gradients(cases.take(order[batch]), zones[order[batch]], zone_region)
         gradients[1] += _DECAY * (batch.stop - batch.start) / len(rows) * judge.first
         optimiser.step(gradients, _RATE * (1 - batch.start / len(order)))
     return judge

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from geoloc.base import Geolocator, as_texts, serial_blas
-from geoloc.calibration import softmax
 from geoloc.examples import Examples, text_blocks
 from geoloc.linear import placing
 from geoloc.linear.clues import Clues
@@ -18,7 +17,6 @@ from geoloc.linear.memory import Memory, take_census
 from geoloc.linear.network import Bags, Inputs, Network, train_network
 from geoloc.linear.zones import Zones, make_zones
 from geoloc.records import pack, unpack
-from geoloc.sites import sum_columns
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
 from spatialfocus.progress import progress_bar
@@ -70,15 +68,15 @@ class LinearGeolocator(Geolocator):
         texts = as_texts(texts)
 
         def by_region(rows: slice) -> np.ndarray:
-            zones = softmax(self.judge_.scores(self._examine(ParsedTexts.parse(texts[rows]))[0]))
-            return sum_columns(zones, self.zones_.region, len(self.regions_))
+            cases, _ = self._examine(ParsedTexts.parse(texts[rows]))
+            return self.judge_.chances(cases, self.zones_.region)[0]
 
         with serial_blas():
             return np.concatenate(list(thread_map(by_region, text_blocks(texts, _BLOCK_TEXTS))))
 
     def _posterior(self, texts: pa.Array) -> np.ndarray:
         cases, clues = self._examine(ParsedTexts.parse(texts))
-        zones = softmax(self.judge_.scores(cases))
+        zones = self.judge_.chances(cases, self.zones_.region)[1]
         return placing.spread(zones, clues, self.zones_.of_site, self.prior_, self.clue_weights_)
 
     def _examine(self, parsed: ParsedTexts) -> tuple[Cases, Clues]:
@@ -158,7 +156,8 @@ class LinearGeolocator(Geolocator):
 
         cases, sums = zip(*thread_map(examine, blocks), strict=True)
         sites = np.concatenate([sites for _, sites in blocks])
-        self.judge_ = train_judge(Cases.join(list(cases)), self.zones_.of_site[sites], self.seed)
+        zones = self.zones_.of_site[sites]
+        self.judge_ = train_judge(Cases.join(list(cases)), zones, self.zones_.region, self.seed)
         self.clue_weights_ = placing.fit_weights(np.concatenate(sums, axis=1), self.prior_[sites])
         self.clue_weights_.flags.writeable = False
 

@@ -1,0 +1,46 @@
+"""A map of where one text may come from."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+
+from geoloc.base import Geolocator
+from geoloc.models import load
+from spatialfocus.errors import InputError
+from spatialfocus.maps.files import check_picture_path, new_picture
+from spatialfocus.maps.posterior import draw_posterior
+from spatialfocus.storage import StrPath
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def plot(
+    model: StrPath | Geolocator,
+    text: str,
+    ax: "Axes | Figure | None" = None,
+    *,
+    coverage: float = 0.9,
+    extent: Any = None,
+) -> "Axes":
+    """Draw a text's probabilities with its answer and radius, by default in a new pyplot figure."""
+    model = load(model)
+    found = model.locate([text], coverage)
+    answer = pd.Series([*found.points[0], found.radius_km[0]], ["lat", "lon", "radius_km"])
+    return draw_posterior(ax, model.posterior(text), answer, text, extent=extent)
+
+
+def save_plot(
+    model: Geolocator, batches: Iterator[pa.RecordBatch], path: StrPath, coverage: float
+) -> pa.RecordBatch:
+    """Draw the only document of some batches into a file, and hand it back."""
+    check_picture_path(path)
+    batch = next(batches)
+    if len(batch) != 1 or next(batches, None) is not None:
+        raise InputError("--plot maps one document: give a single --text, or a file with one row")
+    with new_picture(path) as figure:
+        plot(model, batch["text"][0].as_py(), figure, coverage=coverage)
+    return batch

@@ -1,0 +1,100 @@
+"""Sites, regions, radii and areas against brute force."""
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geoloc.areas import area_levels, credible_area
+from geoloc.calibration import best_sharpness, level_at, needed_level, radius_at, softmax
+from geoloc.regions import cluster, make_regions, medoid
+from geoloc.sites import gather_sites, sum_columns
+from spatialfocus.errors import InputError
+from spatialfocus.sphere import distance_km
+from tests.simulated_posts import simulated_posts
+
+
+def scatter(count, seed):
+    random = np.random.default_rng(seed)
+    return random.uniform(20, 60, count), (random.uniform(140, 220, count) + 180) % 360 - 180
+
+
+@pytest.fixture(scope="module")
+def sites():
+    return gather_sites(*scatter(1500, 0), np.zeros(1500, int), 1500)[0]
+
+
+@pytest.fixture(scope="module")
+def posterior(sites):
+    scores = np.random.default_rng(1).normal(size=(30, len(sites)))
+    near = -np.log(
+        100 + distance_km(sites.lat[:30, None], sites.lon[:30, None], sites.lat, sites.lon)
+    )
+    return softmax((scores * np.linspace(0, 4, 30)[:, None] + near).astype(np.float32))
+
+
+def test_the_answer_has_nearly_the_least_expected_log_distance(sites, posterior):
+    between = distance_km(sites.lat[:, None], sites.lon[:, None], sites.lat, sites.lon)
+    losses = posterior @ np.log(np.hypot(between, sites.reach_km[:, None]))
+    regret = losses[range(30), sites.least_log_distance(posterior)] - losses.min(axis=1)
+    assert regret.max() < 0.03
+    assert (losses[range(30), posterior.argmax(axis=1)] - losses.min(axis=1)).max() > 0.1
+
+
+def test_the_mass_within_a_radius_is_a_plain_sum(sites, posterior):
+    within = sites.mass_within(posterior, sites.lat[:30], sites.lon[:30])
+    away = distance_km(sites.lat[:30, None], sites.lon[:30, None], sites.lat, sites.lon)
+    levels = level_at(within, np.full(30, 2000))
+    assert (levels > (posterior * (away < 1800)).sum(axis=1) - 0.02).all()
+    assert (levels < (posterior * (away < 2200)).sum(axis=1) + 0.02).all()
+    assert level_at(within, radius_at(within, 0.8)) == pytest.approx(0.8)
+
+
+def test_an_area_holds_the_positions_whose_level_it_reaches(sites, posterior):
+    lat, lon = scatter(300, 2)
+    levels = area_levels(sites, np.tile(posterior[5], (300, 1)), lat, lon)
+    area = credible_area(sites, posterior[5], 0.7)
+    assert area.is_valid and (area.bounds[0], area.bounds[2]) == (-180, 180)
+    assert (shapely.contains_xy(area, lon, lat) == (levels <= 0.7)).all()
+    assert 0.1 < np.mean(levels <= 0.7) < 0.9
+
+
+def test_calibration_recovers_what_was_planted():
+    random = np.random.default_rng(3)
+    scores = random.normal(0, 2, (4000, 5)).astype(np.float32)
+    truth = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    assert best_sharpness(4 * scores, truth) == pytest.approx(0.25, rel=0.05)
+    assert needed_level(np.sort(random.random(4000) ** 2), 0.9) == pytest.approx(0.81, abs=0.02)
+    assert needed_level(np.empty(0), 0.9) == 0.9
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=12))
+def test_columns_are_summed_by_group(groups):
+    values = np.arange(2 * len(groups), dtype="f4").reshape(2, -1)
+    assert np.array_equal(sum_columns(values, np.array(groups), 4), values @ np.eye(4)[groups])
+
+
+@given(st.integers(1, 600), st.integers(0, 99))
+def test_the_medoid_has_the_least_total_distance(count, seed):
+    lat, lon = scatter(count, seed)
+    totals = distance_km(lat[:, None], lon[:, None], lat, lon).sum(axis=1)
+    assert totals[medoid(lat, lon)] == pytest.approx(totals.min())
+
+
+def test_clusters_are_the_cities_and_are_named_for_them():
+    posts = simulated_posts(400, seed=1)
+    regions, region = make_regions(posts["lat"].to_numpy(), posts["lon"].to_numpy(), 4)
+    assert posts.groupby(region)["region"].nunique().tolist() == [1] * 4
+    assert {"Boston, MA, US", "Lagos, NG", "Tokyo, JP"} < set(regions.names)
+    assert regions.spread_km == pytest.approx(37, abs=8)
+    assert len(set(cluster(np.zeros(5), np.zeros(5), 3, seed=0))) == 1
+
+
+def test_a_text_without_a_label_joins_its_neighbours(caplog):
+    lat, lon = np.array([0, 50, 49.0]), np.array([179, 10, 11.0])
+    regions, region = make_regions(lat, lon, [7, 12, None])
+    assert list(regions.names[region]) == ["7", "12", "12"] and "no region label" in caplog.text
+    assert regions.names[regions.assign(np.array([1.0]), np.array([-179.0]))] == ["7"]
+    with pytest.raises(InputError, match="2 region labels for 3"):
+        make_regions(lat, lon, ["a", "b"])

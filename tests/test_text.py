@@ -1,0 +1,124 @@
+"""The tokenizer, against hand-worked cases and a plain twin."""
+
+import itertools
+import re
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from icu4py.breakers import WordBreaker
+
+from spatialfocus import text
+from spatialfocus.folding import fold, fold_text
+from spatialfocus.text import (
+    as_strings,
+    hash_strings,
+    hash_without_urls,
+    split_words,
+    tokenize,
+    whole_queries,
+    with_phrases,
+)
+
+
+def words(one, **options):
+    return tokenize([one], **options).to_lists()[0]
+
+
+@pytest.mark.parametrize(
+    ("given_text", "expected"),
+    [
+        ("नई दिल्ली मौसम", ["नई", "दिल्ली", "मौसम"]),
+        ("東京の天気", ["東京", "の", "天気"]),
+        ("อากาศกรุงเทพ", ["อากาศ", "กรุงเทพ"]),
+        ("Café CAFÉ cafe\u0301", ["café"] * 3),
+        ("911 007 null NA nan true", ["911", "007", "null", "na", "nan", "true"]),
+        ("two\nlines\u2028three", ["two", "lines", "three"]),
+        ("Don’t 'quote' 3.14 end.", ["don't", "quote", "3.14", "end"]),
+        ("İSTANBUL Straße ＴＯＫＹＯ", ["istanbul", "strasse", "tokyo"]),
+        ("go🇧🇷🇵🇹👩🏽‍🚀❤️!", ["go", "🇧🇷", "🇵🇹", "👩🏽‍🚀", "❤"]),
+        ("see https://a.example/b?c=d and www.example.org", ["see", "and"]),
+        ("", []),
+        (None, []),
+    ],
+)
+def test_small_inputs(given_text, expected):
+    assert words(given_text) == expected
+    assert tokenize([given_text] * 50).to_lists() == [expected] * 50  # folded by table
+
+
+def test_contacts_go_unless_they_are_asked_for():
+    message = "ask @Ann_B or ann@example.com on +1 617 555 0100 from 10.0.0.1"
+    assert words(message) == ["ask", "or", "on", "from"]
+    assert words(message, keep_contacts=True)[:2] == ["ask", "@ann_b"]
+
+
+def test_whole_queries_and_phrases():
+    assert whole_queries(["  Red\tSOX ", " ", "007"]).to_lists() == [["red sox"], [], ["007"]]
+    phrases = with_phrases(tokenize(["a b c", "", "d"]), 3).to_lists()
+    assert phrases == [["a", "a b", "a b c", "b", "b c", "c"], [], ["d"]]
+
+
+def test_renumbering_drops_unknown_words():
+    tokens = tokenize(["a b", "c a"]).renumber(pa.array(["c", "a"]))
+    assert tokens.to_lists() == [["a"], ["c", "a"]] and tokens.ids.tolist() == [1, 0, 1]
+
+
+# Characters that compose, reorder, expand or are respelled, among ordinary ones.
+TRICKY = "aEiİßǅ…ﬃﷺ\u0301\u0307\u0323\u0334\u0345\u05b0\u094d\u093c\u0928\u0bc6\u0bbe\u0f73"
+TRICKY += (
+    "\u0e33\u0e4d\u0e32\u0e38\u0e48\u0eb3\u0ecd\u0eb2\u1100\u1161\u11a8가ㅏｶﾞか\u3099’\ufe0f\xad ᾳ"
+)
+
+
+@given(st.lists(st.text(TRICKY, max_size=6) | st.text(max_size=4), min_size=60, max_size=60))
+def test_folding_by_table_is_folding_in_python(texts):
+    texts = [f"é{each}" for each in texts]
+    lowered = [re.sub("[A-Z]", lambda match: match[0].lower(), each) for each in texts]
+    assert fold(as_strings(texts)).tolist() == list(map(fold_text, lowered))
+
+
+def test_every_tricky_triple_folds_alike():
+    texts = list(map("".join, itertools.product(TRICKY.replace("E", "e"), repeat=3)))
+    assert fold(as_strings(texts)).tolist() == list(map(fold_text, texts))
+
+
+def plain_words(normalised):
+    """Each character becomes a letter for its class, and one regular expression does the rest."""
+    spaced = text._SPACELESS_RUN.sub(
+        lambda run: f" {' '.join(WordBreaker(run[0], 'en'))} ", normalised
+    )
+    special = {"'": "'", ".": ".", "@": "@", "_": "L", "\u200d": "J", "🏽": "M"}
+    special |= dict.fromkeys("🇧🇷", "F") | dict.fromkeys("🎉❤", "E")
+    classes = "".join(special.get(c) or unicodedata.category(c)[0] for c in spaced)
+    pattern = r"@?[LN](?:[LNMJ]|(?<=L)'(?=L)|(?<=N)\.(?=N))*|(?:FF?|E)(?:[MJ]|(?<=J)E)*"
+    return [spaced[slice(*match.span())] for match in re.finditer(pattern, classes)]
+
+
+@given(st.lists(st.text("abé1२'.@_ ,\n\u0301\u200d🇧🇷🎉❤🏽東京のカกรุง", max_size=25), max_size=30))
+def test_words_match_a_plain_twin(texts):
+    assert split_words(as_strings(texts)).to_lists() == list(map(plain_words, texts))
+
+
+def test_slices_of_arrays_are_read_in_place():
+    strings = as_strings(["skip", *["Élan vital"] * 40])[1:]
+    assert tokenize(strings).to_lists() == [["élan", "vital"]] * 40
+
+
+@given(st.text())
+def test_hashes_are_mixed_fnv(one):
+    value = 0xCBF29CE484222325
+    for byte in one.encode():
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        value = (value ^ value >> shift) * factor % 2**64
+    assert hash_strings(as_strings([one]))[0] == value
+
+
+def test_texts_equal_apart_from_urls_and_spacing_hash_alike():
+    hashes = hash_without_urls(["go  sox http://a.b/1", "Go\nsox\xa0https://c.d", "go cubs"])
+    assert hashes[0] == hashes[1] != hashes[2]
+    assert hash_without_urls([]).dtype == np.uint64
