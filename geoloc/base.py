@@ -133,7 +133,7 @@ class Geolocator(abc.ABC):
         """Minus the median error in km, so that greater is better."""
         predicted = self.predict(texts)
         truth = _as_positions(positions, len(predicted))
-        return -float(np.median(distance_km(*predicted.T, *truth)))
+        return -float(np.median(errors_km(predicted, *truth)))
 
     def map_posteriors(
         self, function: Callable[[slice, np.ndarray], Result], texts: pa.Array
@@ -250,7 +250,7 @@ class Geolocator(abc.ABC):
             within = self.sites_.mass_within(posterior, *points.T)
             few = slice(None, None, 1 + len(held_out) // _AREA_CHECKS)
             return (
-                level_at(within, distance_km(*points.T, lat, lon)),
+                level_at(within, errors_km(points, lat, lon)),
                 area_levels(self.sites_, posterior[few], lat[few], lon[few]),
             )
 
@@ -267,6 +267,11 @@ class Geolocator(abc.ABC):
         return Container(self.kind(), self.format_version, settings, arrays)
 
 
+def errors_km(points: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """How far each `lat, lon` pair is from its true position."""
+    return distance_km(points[:, 0], points[:, 1], lat, lon)
+
+
 def serial_blas() -> Any:
     """A context without BLAS's own threads, which would fight ours and change the rounding."""
     from threadpoolctl import threadpool_limits
@@ -278,7 +283,10 @@ def as_texts(texts: Texts) -> pa.Array:
     """As `as_strings`, but refusing a lone string or a whole table."""
     if isinstance(texts, str) or getattr(texts, "ndim", 1) != 1:
         raise InputError("the texts must be a list or a single column of strings")
-    return as_strings(texts)
+    try:
+        return as_strings(texts)
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"the texts must be valid Unicode strings: {error}") from error
 
 
 def _as_positions(positions: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from geoloc.base import Answers, Geolocator
+from geoloc.base import Answers, Geolocator, errors_km
 from geoloc.classifying import Request
 from geoloc.documents import USUAL_LABELS, join_batches, positions, stream_documents
 from geoloc.groups import Groups, group_posteriors
@@ -18,7 +18,6 @@ from spatialfocus.errors import InputError
 from spatialfocus.parallel import slices
 from spatialfocus.progress import note, progress_bar, warn
 from spatialfocus.reading import KEEP, Inputs
-from spatialfocus.sphere import distance_km
 from spatialfocus.storage import StrPath
 from spatialfocus.text import as_strings
 
@@ -87,7 +86,7 @@ def evaluate(
         return _region_table(known, scores)
     if table == "calibration":
         return _verdicts(scores).reliability()
-    values = {"documents": len(lat)}
+    values: dict[str, float] = {"documents": len(lat)}
     values |= {"answered": 100 * len(scores) / len(lat)} if min_confidence else {}
     values |= _metrics(scores, coverage)
     return pd.DataFrame({"metric": values.keys(), "value": np.round(list(values.values()), 4)})
@@ -138,12 +137,12 @@ def _score(
     answers: Answers, regions: Regions, lat: np.ndarray, lon: np.ndarray, truth: np.ndarray
 ) -> pd.DataFrame:
     """A row for each answer. Distances are NaN where the position that they need is unknown."""
-    columns = {"error": distance_km(*answers.points.T, lat, lon), "radius": answers.radius_km}
+    columns = {"error": errors_km(answers.points, lat, lon), "radius": answers.radius_km}
     if len(regions):
         columns |= vars(Verdicts.judge(answers.probabilities, truth))
         medoids = np.r_[np.c_[regions.lat, regions.lon], [[np.nan, np.nan]]]
-        columns["medoid"] = distance_km(*medoids[columns["best"]].T, lat, lon)
-        columns["oracle"] = distance_km(*medoids[np.minimum(truth, len(regions))].T, lat, lon)
+        columns["medoid"] = errors_km(medoids[columns["best"]], lat, lon)
+        columns["oracle"] = errors_km(medoids[np.minimum(truth, len(regions))], lat, lon)
         columns["error"] = np.where(np.isnan(columns["error"]), columns["medoid"], columns["error"])
     return pd.DataFrame(columns)
 
@@ -155,10 +154,10 @@ def _verdicts(scores: pd.DataFrame) -> Verdicts:
 def _metrics(scores: pd.DataFrame, coverage: float) -> dict[str, Any]:
     values = _verdicts(scores).summary() if "truth" in scores else {}
     for column, prefix in (("error", ""), ("medoid", "medoid_"), ("oracle", "oracle_")):
-        if column in scores and len(errors_km := scores[column].dropna()):
-            values |= distance_metrics(errors_km.to_numpy(), prefix)
-            if len(errors_km) < len(scores):
-                lacking = len(scores) - len(errors_km)
+        if column in scores and len(errors := scores[column].dropna()):
+            values |= distance_metrics(errors.to_numpy(), prefix)
+            if len(errors) < len(scores):
+                lacking = len(scores) - len(errors)
                 warn(f"{prefix}median_km and its kin leave out {lacking:,} texts with no medoid")
     if scores["radius"].notna().all():
         values["radius_stated"] = 100 * coverage

@@ -1,6 +1,7 @@
 """The methods by name, and opening a model of any of them."""
 
 import re
+import sys
 from pathlib import Path
 
 import geoloc
@@ -33,9 +34,13 @@ def load(model: StrPath | Geolocator) -> Geolocator:
         return method_class("transformer").load(model)
     if not is_container(path):
         return method_class("kde").load(model)
-    classes = {each.kind(): each for each in map(method_class, ("linear", "kde"))}
-    container = Container.load(model, {kind: each.format_version for kind, each in classes.items()})
-    return classes[container.kind].from_container(container)
+    # The kind says which method to import, and only that method knows its newest version.
+    container = Container.load(model, {f"{name} geolocator": sys.maxsize for name in _CLASSES})
+    chosen = method_class(container.kind.split()[0])
+    if chosen.method == "transformer":
+        return chosen.load(path.parent)
+    newer = container.version > chosen.format_version
+    return chosen.load(model) if newer else chosen.from_container(container)
 
 
 def _is_hub_name(path: Path) -> bool:

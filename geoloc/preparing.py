@@ -53,9 +53,10 @@ def prepare(
     if not overwrite and (existing := [path for path in paths if path.exists()]):
         raise InputError(f"{existing[0]} exists: choose another folder, or pass --overwrite")
     column = label_column(regions)
+    reading.setdefault("max_skipped", 1.0)  # dropping rows is the job, and the report shows them
     rows = open_documents(
         inputs,
-        ReadOptions(**{"max_skipped": 1.0} | reading),
+        ReadOptions(**reading),
         located=True,
         keep=["*", *filter(None, [column])],
         keep_if_present=USUAL_LABELS,

@@ -129,7 +129,8 @@ def cluster(lat: np.ndarray, lon: np.ndarray, count: int, seed: int) -> np.ndarr
     weights = np.bincount(cell).astype(float)
     points = group_directions(to_vectors(lat, lon), cell)
     # As k-means++, but by distance rather than its square: outliers get fewer clusters.
-    random, centers, gaps = np.random.default_rng(seed), [], np.full(len(points), 2.0)
+    random, gaps = np.random.default_rng(seed), np.full(len(points), 2.0)
+    centers: list[np.ndarray] = []
     while len(centers) < count and gaps.any():
         centers.append(points[random.choice(len(points), p=gaps * weights / (gaps @ weights))])
         gaps = np.minimum(gaps, np.linalg.norm(points - centers[-1], axis=1))

@@ -183,7 +183,7 @@ def _least_log_distance(
         heaviest = 0.0
         for number in range(count):
             heaviest = max(heaviest, masses[number])
-        least = np.inf
+        least = np.float32(np.inf)
         for number in range(count):
             if masses[number] < heaviest / 16:
                 continue
@@ -213,6 +213,6 @@ def _ring_masses(
             squared = kept[3, number]
             for axis in range(3):
                 squared += (kept[axis, number] - centers[row, axis]) ** 2
-            ring = (np.float32(squared).view(np.int32) >> _RING_SHIFT) - _FIRST_RING
+            ring = (int(np.float32(squared).view(np.int32)) >> _RING_SHIFT) - _FIRST_RING
             rings[row, min(max(ring + 1, 1), _RINGS)] += kept[4, number]
     return rings

@@ -164,8 +164,8 @@ def _weigh(
             rare[zone, family] += share
             anywhere[family] += share
             priority[zone] += _URGENCY[family] * share
-        for zone in range(zones):
-            priority[zone] *= priority[zone] * chances[text, zone]
+        for each in range(zones):
+            priority[each] *= priority[each] * chances[text, each]
         _choose(priority, place, shortlist[text])
         for clue in clues:
             row = place[np.uint32(site_zone[clue.site])]

@@ -56,7 +56,7 @@ def take_census(
     # A text has about three features to a byte. Very many are taken in several passes, by key.
     size = 3 * sum(parsed.texts.nbytes for parsed, _ in blocks)
     passes = min(1 + size // _KEYS_AT_ONCE, _MOST_PASSES)
-    found = []
+    found: list[tuple[np.ndarray, ...]] = []
     for ranges in np.array_split(np.arange(_RANGES), passes):
         runs = list(thread_map(functools.partial(_sorted_keys, ranges), blocks))
         summarise = functools.partial(_summarise_range, runs, site_zone, zone_shares)
@@ -123,7 +123,7 @@ def _summarise(
     while start < len(keys):
         end, held, kind = start, 0, kind_of(keys[start])
         while end < len(keys) and (keys[end] ^ keys[start]) >> np.uint64(KIND_SHIFT) == 0:
-            held += np.int64(keys[end]) & 1
+            held += (keys[end] & np.uint64(1)) != 0
             end += 1
         if end - start > MOST_RARE:
             common[count] = keys[start]
@@ -140,7 +140,7 @@ def _summarise(
                 rare[0, whole] = rare[1, partial] = keys[at]
                 whole += end - start >= fewest
                 if held and end - start - held >= fewest:
-                    partial += 1 - (np.int64(keys[at]) & 1)
+                    partial += (keys[at] & np.uint64(1)) == 0
         start = end
     return count, whole, partial
 
@@ -165,7 +165,7 @@ def _mark_zones(
             last, site = site, np.int64(keys[at]) >> 1 & 0xFFFF
             if site_zone[site] != zone:
                 break
-            counted = 1 - (np.int64(keys[at]) & without)
+            counted = int(1 - (np.int64(keys[at]) & without))
             in_zone += counted
             in_site = counted + (in_site if site == last else 0)
             if in_site > in_busiest:

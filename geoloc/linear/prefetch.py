@@ -13,8 +13,7 @@ from numba.extending import intrinsic
 AHEAD = 16  # turns of a loop
 
 
-@intrinsic
-def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
+def _prefetch(_typing: Any, array: Any, offset: Any) -> Any:
     """In a kernel, start loading the byte at `offset` of an array. Any offset is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -26,3 +25,6 @@ def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])  # read, keep close, data
 
     return types.void(array, types.intp), generate
+
+
+prefetch: Any = intrinsic(_prefetch)

@@ -1,5 +1,6 @@
 """Each kernel of the linear method against a slow, obvious twin."""
 
+import itertools
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -36,7 +37,7 @@ def plain_features(text):
     padded = " ".join(["", *text.split(), ""])
     runs = {padded[i : i + n] for n in (1, 2, 3, 5) for i in range(len(padded) - n + 1)}
     words = tokenize([text], keep_contacts=True).to_lists()[0]
-    return {*(runs if text.strip() else ()), *zip(words), *zip(words, words[1:], strict=False)}
+    return {*(runs if text.strip() else ()), *zip(words), *itertools.pairwise(words)}
 
 
 @given(*[st.text("ab@é東🎉 \n", max_size=30)] * 2)
