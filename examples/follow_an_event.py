@@ -8,5 +8,5 @@ print(events[["term", "kind", "start", "place", "to_place"]])
 
 moving = events.loc[events["kind"] == "move", "term"].iloc[0]
 path = spatialfocus.track(counts, moving, step="12h")
-print(path.loc[path["status"] == "fitted", ["start", "place", "alpha", "count"]])
+print(path.dropna(subset="place")[["start", "place", "alpha", "count"]])
 spatialfocus.write_table(path, "track.geojson")

@@ -105,7 +105,7 @@ def _beside_truth(fits: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
 
 def _beside_path(path: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     """Each window with where the storm was in the middle of it."""
-    path = path[path["status"] == "fitted"]
+    path = path.dropna(subset="lat")
     storm = truth[truth["term"] == STORM]
     middles = path["start"] + (path["end"] - path["start"]) / 2
     true = storm.iloc[[np.argmin(abs(storm["time"] - middle)) for middle in middles]]

@@ -120,7 +120,7 @@ def fit_blocks(
             frames.append(frame)
             bar.update(int((frame["center"] == 1).sum()))
     if not frames:
-        return pd.DataFrame(columns=[*_COLUMNS, "p_value"], dtype=float)
+        return pd.DataFrame(columns=[*_COLUMNS, "p_value", "too_few"], dtype=float)
     table = pd.concat(frames, ignore_index=True).assign(min_distance_km=fitter.min_distance)
     if by_evidence:
         table = table.sort_values(["evidence", "term", "center"], ascending=[False, True, True])
@@ -132,7 +132,7 @@ def finish(table: pd.DataFrame, max_q: float) -> pd.DataFrame:
     table = table.reset_index(drop=True)
     first = (table["center"] == 1).to_numpy()
     table["q_value"] = q_values(table["p_value"].to_numpy()[first])[np.cumsum(first) - 1]
-    unfocused = (table["q_value"] > max_q) | (table["alpha"] == 0) | (table["share"] == 0)
+    unfocused = (table["q_value"] > max_q) | (table["alpha"] == 0) | table["too_few"].astype(bool)
     table.loc[unfocused, ["lat", "lon", "radius_km", "alpha_low", "alpha_high"]] = np.nan
     table["place"] = pd.array(
         nearest_names(table["lat"].to_numpy(), table["lon"].to_numpy()), "string"

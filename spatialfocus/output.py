@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import pandas as pd
 
 from spatialfocus.errors import InputError
-from spatialfocus.storage import StrPath, atomic_path
+from spatialfocus.storage import StrPath, atomic_path, check_folder
 
 GEOMETRY = "geometry"
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is guarded too, so that
@@ -29,8 +29,7 @@ def check_output_path(path: StrPath | None) -> None:
         return
     if Path(path).suffix.lower() not in {*_TEXT_WRITERS, ".parquet"}:
         raise InputError(f"cannot write {path}: use .csv, .json, .jsonl, .parquet or .geojson")
-    if not Path(path).resolve().parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
+    check_folder(path)
 
 
 def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: StrPath | None = None) -> None:

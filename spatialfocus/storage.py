@@ -25,6 +25,12 @@ _MAGIC = b"ARROW1"
 _HEADER_KEY = b"spatialfocus"
 
 
+def check_folder(path: StrPath) -> None:
+    """Refuse a path to write whose folder is missing."""
+    if not Path(path).resolve().parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
+
+
 @contextlib.contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it replaces `path` only if the block succeeds."""
@@ -33,8 +39,7 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
         yield target  # a device or a pipe must be written to, not replaced
         return
     target = target.resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
+    check_folder(path)
     draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
     try:
         yield draft

@@ -13,7 +13,7 @@ import pandas as pd
 from spatialfocus.cluster import Workers, open_workers
 from spatialfocus.counting import store
 from spatialfocus.counting.counts import Counts, Part
-from spatialfocus.counting.part import KIND, VERSION, count_tokenized
+from spatialfocus.counting.part import KIND, VERSION, count_tokenized, part_total
 from spatialfocus.counting.pipeline import count_runs, sort_rows
 from spatialfocus.counting.scratch import Held, Scratch
 from spatialfocus.counting.settings import DEFAULT_MEMORY_LIMIT, Settings, parse_bytes
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Aliases = StrPath | Mapping[str, str]
 
 _FOR_RESULTS = 0.2  # of the memory limit
+_SMALLEST_RECOUNT = 0.9
 _SLICING = {"since", "until", "where", "timezone"}
 
 
@@ -56,8 +57,9 @@ def load_counts(
     chosen = {"unit": unit, "cell_size": cell_size, "keep_contacts": keep_contacts or None}
     counts = _already_counted(source)
     if counts is None:
-        rows = open_rows(source, options, keep=tuple(keep))
-        settings = _settings(rows, Settings(keep=tuple(keep)), chosen, aliases)
+        base = Settings(keep=tuple(keep))
+        rows = open_rows(source, options, keep=base.keep)
+        settings = _settings(rows, base, chosen, aliases)
         if terms is not None and not (whole or settings.is_table):
             settings = replace(settings, only_terms=tuple(spell(terms, settings, whole=False)))
         counts = _count_for_now(rows, settings, parse_bytes(memory_limit))
@@ -117,9 +119,13 @@ def count(
             )
         parts = count_runs(runs, settings, Scratch(spill, 0), limit, workers)
         kept = [part for part in earlier.parts if part.day not in days] if earlier else []
-        summary = _summary(Counts(settings, parts))
+        totals = _totals_by_day(Counts(settings, parts))
+        if earlier and None in rows.options.time_range():
+            replaced = [part for part in earlier.parts if part.day in days]
+            _check_recount(totals, _totals_by_day(Counts(settings, replaced)))
         store.commit(output, settings, kept + parts)
-    return summary
+    dates = np.array(list(totals), "M8[D]").astype(str) if settings.has_time else ["all"]
+    return pd.DataFrame({"day": dates, "total": totals.values()})
 
 
 def count_tokens(tokens: "Tokens", lat: np.ndarray, lon: np.ndarray) -> Counts:
@@ -148,6 +154,10 @@ def _settings(
         base,
         **{name: value for name, value in chosen.items() if value is not None},
         is_table=rows.is_table,
+        where={
+            column.casefold(): sorted(map(str.casefold, values))
+            for column, values in rows.options.conditions().items()
+        },
         has_time=rows.has_time,
         has_user=rows.has_user and not rows.is_table,
     )
@@ -220,6 +230,8 @@ def _as_flag(setting: str, value: Any) -> str:
         what = "user column" if setting == "has_user" else "table of counts"
         return f"{'a' if value else 'no'} {what}"
     flag = f"--{setting.replace('_', '-')}"
+    if setting == "where":
+        value = " ".join(f"{column}={one}" for column, values in value.items() for one in values)
     if isinstance(value, dict):
         return f"{flag} of {len(value)} spellings"
     if isinstance(value, tuple):
@@ -227,10 +239,18 @@ def _as_flag(setting: str, value: Any) -> str:
     return f"no {flag}" if not value else flag if value is True else f"{flag} {value}"
 
 
-def _summary(counts: Counts) -> pd.DataFrame:
-    days = []
-    for day in counts.days:
-        cells = counts.between(day * 24, (day + 1) * 24).by_cell.cells
-        name = str(np.datetime64(day, "D")) if counts.settings.has_time else "all"
-        days.append({"day": name, "cells": len(cells), "total": cells.totals.sum()})
-    return pd.DataFrame(days)
+def _totals_by_day(counts: Counts) -> dict[int, float]:
+    totals = dict.fromkeys(counts.days, 0.0)
+    for part in counts.sliced_parts:
+        totals[part.day] += part_total(part.held.open())
+    return totals
+
+
+def _check_recount(new: dict[int, float], old: dict[int, float]) -> None:
+    """A few stray rows from another day must not replace that whole day."""
+    for day, total in old.items():
+        if new[day] < _SMALLEST_RECOUNT * total:
+            raise InputError(
+                f"recounting would cut {np.datetime64(day, 'D')} from {total:,.0f} to "
+                f"{new[day]:,.0f}: name the days to recount with --since and --until"
+            )

@@ -23,6 +23,8 @@ KIND = "spatialfocus counts"
 VERSION = 1
 HOURS = 24
 MICRODEGREES = 10**6
+# Of a cell of one degree: its sums of microdegrees must fit 63 bits.
+_MOST_WEIGHT = 9e12
 # Sums of fractional counts may exceed their total by rounding alone.
 _ROUNDING = 1 + 1e-6
 
@@ -64,6 +66,13 @@ def count_tokenized(
     return Container(KIND, VERSION, {}, arrays)
 
 
+def part_total(part: Container) -> float:
+    """The sum of the part's `n`."""
+    term = part.arrays["terms"].index(EVERY_QUERY).as_py()
+    start, stop = part.arrays["starts"][term : term + 2]
+    return float(part.arrays["daily"][start:stop].sum(dtype=float))
+
+
 def _count_table(
     rows: Columns,
     terms: Tokens,
@@ -79,7 +88,13 @@ def _count_table(
     _check_totals(rows, spots, first, texts)
     both = np.concatenate([np.arange(len(spots)), first])
     located = {name: rows[name][both] for name in ("lat", "lon", "time") if name in rows}
-    weights = np.concatenate([rows["count"], rows["total"][first]])
+    # Spellings of one term may share their users, so together they count for the total at most.
+    term_of_text = np.full(len(terms), -1)
+    term_of_text[np.diff(terms.offsets) > 0] = terms.ids
+    pairs = _number(spots, term_of_text[texts])
+    merged = np.bincount(pairs, rows["count"])[pairs]
+    counts = rows["count"] * np.where(merged > rows["total"], rows["total"] / (merged + 1e-300), 1)
+    weights = np.concatenate([counts, rows["total"][first]])
     position_weights = np.where(np.arange(len(both)) < len(spots), 0, np.maximum(weights, 1))
     segments = None if segments is None else segments.take(both)
     places, arrays = _places(located, segments, position_weights, settings)
@@ -137,6 +152,10 @@ def _places(
     sample[places] = np.arange(len(places))
     south, west = (np.rint(edge * MICRODEGREES) for edge in grid.corner(cells[sample]))
     lon = np.where(rows["lon"] == 180, -180, rows["lon"])
+    if weights is not None and np.bincount(places, weights).max() * grid.cell_size > _MOST_WEIGHT:
+        raise InputError(
+            f"a cell's daily count is above {_MOST_WEIGHT / grid.cell_size:.0e}: scale counts down"
+        )
     # Whole numbers add up to the same in any order.
     whole = np.ones(len(places), np.int64) if weights is None else np.ceil(weights).astype(np.int64)
     sums = np.zeros((3, len(sample)), np.int64)

@@ -7,12 +7,11 @@ import numpy as np
 from spatialfocus.counting.matrix import TermCounts
 from spatialfocus.counting.tally import USER_BUCKETS
 
-_USUAL_FACTOR = 2.0
-_USUAL_MARGIN = 4.0
+_USUAL_FACTOR = 1.75
 
 
 def discount_repeats(counts: TermCounts) -> TermCounts:
-    """The counts, with any far above what their users usually give cut down to that."""
+    """The counts, with any well above what their users usually give cut down to that."""
     if counts.user_bits is None:
         return counts
     buckets = counts.users.astype(float)
@@ -24,7 +23,7 @@ def discount_repeats(counts: TermCounts) -> TermCounts:
     log_sums = np.bincount(counts.rows, weights * np.log(counts.counts / users), len(counts))
     days_per_user = np.exp(log_sums / (np.bincount(counts.rows, weights, len(counts)) + 1))
     usual = users * np.maximum(days_per_user, 1)[counts.rows]
-    flagrant = countable & (counts.counts > _USUAL_FACTOR * usual + _USUAL_MARGIN)
+    flagrant = countable & (counts.counts > _USUAL_FACTOR * usual)
     if not flagrant.any():
         return counts
     return replace(counts, counts=np.where(flagrant, np.rint(usual), counts.counts))

@@ -18,6 +18,8 @@ class Settings:
     keep: tuple[str, ...] = ()
     keep_contacts: bool = False
     aliases: dict[str, str] = field(default_factory=dict)
+    # The rows that were counted, as columns and their allowed values.
+    where: dict[str, list[str]] = field(default_factory=dict)
     # Set when only these terms were counted. Such counts are never stored.
     only_terms: tuple[str, ...] | None = None
     is_table: bool = False
@@ -28,6 +30,10 @@ class Settings:
         if self.unit not in UNITS:
             raise InputError(f"the unit must be one of {', '.join(UNITS)}, not {self.unit!r}")
         Grid(self.cell_size)
+        if "*" in self.keep:
+            raise InputError("name each column to keep: every one adds to the size of the counts")
+        distinct = {column.casefold(): column for column in self.keep}
+        object.__setattr__(self, "keep", tuple(distinct.values()))
 
     @property
     def grid(self) -> Grid:

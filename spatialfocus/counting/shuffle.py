@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 from spatialfocus.counting.scratch import Held, Scratch
 from spatialfocus.counting.settings import Settings
 from spatialfocus.reading import KEEP
+from spatialfocus.reading.times import DAY
 from spatialfocus.storage import Container
 from spatialfocus.text import as_strings
 
-SECONDS_PER_DAY = 86_400
 _BUCKETS = 4096
 # The memory that counting needs at its peak, if no query repeats.
 _BYTES_PER_ROW = 200
@@ -87,7 +87,7 @@ def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
         else table[name].to_numpy()
         for name in table.column_names
     }
-    days = columns["time"] // SECONDS_PER_DAY if settings.has_time else np.zeros(len(table), int)
+    days = columns["time"] // DAY if settings.has_time else np.zeros(len(table), int)
     columns |= {
         "day": days.astype(np.int32),
         "bucket": _buckets(columns, settings).astype(np.uint16),

@@ -63,7 +63,7 @@ def open_store(folder: StrPath) -> Counts:
         ]
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(
-            f"{Path(folder, MANIFEST)} is damaged: restore it, or count again"
+            f"{Path(folder, MANIFEST)} is damaged: restore it, or remove the folder and count again"
         ) from error
     return Counts(settings, parts)
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from spatialfocus.counting.counts import Counts, Part
 
 _BLOCK_ENTRIES = 2_000_000
+# Every block opens every part, which must not come to take longer than reading them.
+_ENTRIES_WORTH_OPENING = 4000
 
 
 class EmptySlice(InputError):
@@ -95,7 +97,8 @@ class View:
         """All terms of at least `min_count` occurrences and enough users, a block at a time."""
         if self._settings.only_terms is not None:
             raise InputError("only named terms were counted: count again without naming any")
-        blocks = 1 + sum(source.part.entries for source in self._sources) // _BLOCK_ENTRIES
+        size = max(_BLOCK_ENTRIES, _ENTRIES_WORTH_OPENING * len(self._sources))
+        blocks = 1 + sum(source.part.entries for source in self._sources) // size
         edges = [2**64 * block // blocks for block in range(blocks + 1)]
         read = functools.partial(self._read_block, min_count)
         return filter(len, thread_map(read, itertools.pairwise(edges)))
@@ -127,7 +130,7 @@ class View:
     def _read_named(self, terms: list[str]) -> TermCounts:
         wanted = hash_strings(as_strings(terms))
         names, pieces = list(terms), []
-        for source in self._sources:
+        for source in reversed(self._sources):  # so that a table's first spelling is left
             arrays = source.part.held.open().arrays
             at = np.minimum(np.searchsorted(arrays["hashes"], wanted), len(arrays["hashes"]) - 1)
             rows = np.flatnonzero(arrays["hashes"][at] == wanted)
@@ -135,7 +138,7 @@ class View:
             if self._settings.is_table:
                 for row, name in zip(rows, arrays["terms"].take(at[rows]).tolist(), strict=True):
                     names[row] = name
-        return self._add_up(as_strings(names), pieces)
+        return self._add_up(as_strings(names), pieces[::-1])
 
     def _read_block(self, min_count: float, hash_range: tuple[int, int]) -> TermCounts:
         lowest, highest = np.uint64(hash_range[0]), np.uint64(hash_range[1] - 1)
@@ -166,7 +169,9 @@ class View:
         block = self._add_up(terms, pieces)
         listed = (block.term_totals >= min_count) & (block.term_users >= MIN_USERS)
         if self._counts.words_only:
-            listed &= ~pc.match_substring(terms, " ").to_numpy(zero_copy_only=False)
+            aliased = pc.is_in(terms, as_strings(list(self._settings.aliases.values())))
+            phrases = pc.and_not(pc.match_substring(terms, " "), aliased)
+            listed &= ~phrases.to_numpy(zero_copy_only=False)
         return block.take(np.flatnonzero(listed))
 
     def _values(self, arrays: Any) -> np.ndarray:
@@ -223,9 +228,7 @@ def _locate(counts: "Counts", by_segment: bool) -> tuple[list[_Source], Cells]:
         sums.append(arrays["position_sums"] * (segment >= 0))
         segments.append(segment)
     ids, numbers = np.unique(np.concatenate(cell_ids), return_inverse=True)
-    weight, north, east = (np.zeros(len(ids), np.int64) for _ in range(3))
-    for total, addends in zip((weight, north, east), np.concatenate(sums, axis=1), strict=True):
-        np.add.at(total, numbers, addends)
+    weight, north, east = (np.bincount(numbers, row) for row in np.concatenate(sums, axis=1))
     lat, lon = (
         (np.rint(edge * MICRODEGREES) + offsets / np.maximum(weight, 1)) / MICRODEGREES
         for edge, offsets in zip(counts.settings.grid.corner(ids), (north, east), strict=True)

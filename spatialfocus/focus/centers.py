@@ -35,10 +35,12 @@ _PATIENCE = 3
 
 @dataclass(frozen=True)
 class Centers:
-    """A row of `Fitter.fit` for each center, and its share of the term, largest first."""
+    """A row of `Fitter.fit` for each center, and its share of the term, largest first;
+    and the center that owns each cell."""
 
     fits: np.ndarray
     shares: np.ndarray
+    owners: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def fit_centers(
         state = _choose(term, state, single[EVIDENCE], most)
     while centers and len(state.foci) < most:
         state = term.polished(term.grow(state))
-    return Centers(single[None], np.ones(1)) if len(state.foci) == 1 else term.describe(state)
+    if len(state.foci) == 1:
+        return Centers(single[None], np.ones(1), state.owners)
+    return term.describe(state)
 
 
 def _choose(term: "_Term", state: _State, evidence: float, most: int) -> _State:
@@ -132,7 +136,7 @@ class _Term:
                 )
         shares = np.bincount(owners, self.hits, len(fits)) / self.hits.sum()
         order = np.argsort(-shares, kind="stable")
-        return Centers(self.fitter.blurred(fits[order]), shares[order])
+        return Centers(self.fitter.blurred(fits[order]), shares[order], np.argsort(order)[owners])
 
     def _alternate(self, state: _State) -> _State:
         """Reassign and refit. That can lower the likelihood: keep the best, stop on a cycle."""

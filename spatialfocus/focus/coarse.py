@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus
-from spatialfocus.focus.tree import FIRST, RADIUS, STOP, Sample, Tree, cut, overall_rate
+from spatialfocus.focus.tree import (
+    SIZE,
+    Sample,
+    Tree,
+    cut,
+    group_of_cell,
+    overall_rate,
+)
 from spatialfocus.focus.vector_math import arc, log
 from spatialfocus.parallel import kernel
 
@@ -34,11 +41,10 @@ class Mesh(NamedTuple):
 
 def build_mesh(tree: Tree, masses: np.ndarray, min_angle: float, size: int = MESH_SIZE) -> Mesh:
     nodes = cut(tree, size)
-    radii, vectors = tree.balls[nodes, RADIUS], np.ascontiguousarray(masses[nodes, :3])
-    sizes = tree.links[nodes, STOP] - tree.links[nodes, FIRST]
+    radii, vectors = tree.balls[nodes, SIZE], np.ascontiguousarray(masses[nodes, :3])
     log_distances = _log_distances(np.ascontiguousarray(vectors.T), radii, min_angle)
     spacing = max(1.5 * radii.max(), min_angle)
-    return Mesh(nodes, np.repeat(np.arange(len(nodes)), sizes), vectors, log_distances, spacing)
+    return Mesh(nodes, group_of_cell(tree, nodes), vectors, log_distances, spacing)
 
 
 def log_normalisers(mesh: Mesh, group_totals: np.ndarray) -> np.ndarray:

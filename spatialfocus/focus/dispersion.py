@@ -15,7 +15,9 @@ from spatialfocus.parallel import kernel
 _SHAPE, _SIZE, _HITS, _CELLS = range(4)
 _SHAPE_CLASSES = 24
 _SIZE_CLASSES = 64
-_LOG_KAPPA_RANGE = (-9.0, 11.0)
+_LOWEST_LOG_KAPPA, _HIGHEST_LOG_KAPPA = -9.0, 9.0
+# Unbounded, chance would explain any term that is found in one cell alone.
+_CHANCE_KAPPA, _CHANCE_FACTOR = 6.0, 4.0
 _SHORT_PRODUCT = 8
 
 
@@ -99,14 +101,16 @@ def _fit_means(
 
 
 @kernel
-def _fit(groups: np.ndarray, size: int, level: float, slope: float) -> tuple[float, float]:
-    """The highest log-likelihood, up to a constant, and its kappa: a golden-section search."""
+def _fit(
+    groups: np.ndarray, size: int, level: float, slope: float, high: float
+) -> tuple[float, float]:
+    """The highest log-likelihood, up to a constant, and its kappa, which is at most e^high."""
     free_slope, ratio = slope != 0, (math.sqrt(5) - 1) / 2
-    low, high = _LOG_KAPPA_RANGE
+    low = _LOWEST_LOG_KAPPA
     best_at = high - ratio * (high - low)
     best, level, slope = _fit_means(groups, size, math.exp(best_at), level, slope, free_slope)
     trial = -np.inf
-    while high - low > 0.02 and (high - low > 2 or best - trial > 0.05):
+    while high - low > 0.02 and (high - low > 1 or best - trial > 0.05):
         at = low + high - best_at
         trial, new_level, new_slope = _fit_means(
             groups, size, math.exp(at), level, slope, free_slope
@@ -127,6 +131,7 @@ def weigh_evidence(points: np.ndarray, log_rates: np.ndarray) -> tuple[float, fl
     hits = total = 0.0
     for i in range(size):
         hits, total = hits + groups[_HITS, i], total + groups[_SIZE, i] * groups[_CELLS, i]
-    shaped, kappa = _fit(groups, size, 0.0, 1.0)
-    constant, _ = _fit(groups, size, math.log(hits / total), 0.0)
+    shaped, kappa = _fit(groups, size, 0.0, 1.0, _HIGHEST_LOG_KAPPA)
+    highest = math.log(max(_CHANCE_KAPPA, _CHANCE_FACTOR * kappa))
+    constant, _ = _fit(groups, size, math.log(hits / total), 0.0, highest)
     return max(shaped - constant, 0.0), kappa

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from spatialfocus.focus.fitter import Fitter
-from spatialfocus.focus.tree import RADIUS
+from spatialfocus.focus.tree import SIZE
 
 # Set a little above what simulated logs with no focus need: see benchmarks/calibration.py.
 _LOOKS_PER_SCALE = 2.2
@@ -18,7 +18,7 @@ def independent_looks(fitter: Fitter, background: bool) -> float:
     A power law looks much the same from nearby centers, so this grows only with the number of
     scales between d0 and the data's extent. With a background, any one cell can be the focus.
     """
-    extent = 2 * fitter.tree.balls[0, RADIUS]
+    extent = 2 * fitter.tree.balls[0, SIZE]
     looks = 1 + _LOOKS_PER_SCALE * math.log1p(extent / fitter.min_angle)
     return looks + _LOOKS_PER_CELL * len(fitter.totals) * background
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counting.matrix import TermCounts
+from spatialfocus.counting.matrix import MIN_USERS, TermCounts
 from spatialfocus.counting.repeats import discount_repeats
 from spatialfocus.focus import fitter as columns
-from spatialfocus.focus.centers import fit_centers
+from spatialfocus.focus.centers import Centers, fit_centers
 from spatialfocus.focus.evidence import independent_looks, p_values
 from spatialfocus.focus.fitter import Fitter
 from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, constant_log_likelihood
@@ -17,6 +17,8 @@ from spatialfocus.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon
 _FIELD = {name: column for column, name in enumerate(Focus._fields)}
 # Below this evidence no p-value is under a half.
 _TELLING_EVIDENCE = 1.5
+_OVERWHELMING_EVIDENCE = 60
+_MANY_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,14 @@ class Question:
 
 
 def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.DataFrame:
-    """A row per term and center, with `p_value` in place of the q-value and no place names."""
+    """A row per term and center, with `p_value` in place of the q-value and no place names.
+
+    `too_few` marks one of several centers that too few users stand behind for it to be shown.
+    """
     counts = fitter.reorder(counts)
     used, fits = _fit_robustly(fitter, question, counts)
     terms, shares = np.arange(len(counts)), np.ones(len(counts))
+    users = counts.term_users
     if question.centers != 1:
         several = [
             fit_centers(
@@ -41,6 +47,9 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
             )
             for term, fit in enumerate(fits)
         ]
+        users = np.concatenate(
+            [_users_by_center(counts.take([t]), one) for t, one in enumerate(several)]
+        )
         terms = np.repeat(terms, [len(one.shares) for one in several])
         fits = np.concatenate([one.fits for one in several])
         shares = np.concatenate([one.shares for one in several])
@@ -50,6 +59,10 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
     background = np.where(log_background == NO_BACKGROUND, 0, np.exp(log_background))
     constant = constant_log_likelihood(used.term_totals, fitter.totals.sum())[terms]
     looks = independent_looks(fitter, question.background)
+    p = p_values(fits[:, columns.EVIDENCE], looks, np.bincount(terms)[terms])
+    # What the background leaves to the focus must be more than a few people.
+    focused = used.term_totals[terms] - background * fitter.totals.sum()
+    p[(background > 0) & (focused < MIN_USERS - 0.5)] = 1
     return pd.DataFrame(
         {
             "term": np.array(counts.terms, object)[terms],
@@ -65,13 +78,19 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
             "log_likelihood": fitted,
             "gain": np.maximum(fitted - constant, 0),
             "evidence": fits[:, columns.EVIDENCE],
-            "p_value": p_values(fits[:, columns.EVIDENCE], looks, np.bincount(terms)[terms]),
+            "p_value": p,
+            "too_few": (np.bincount(terms)[terms] > 1) & (users < MIN_USERS),
             "radius_km": fits[:, columns.RADIUS] * EARTH_RADIUS_KM,
             "alpha_low": fits[:, columns.ALPHA_LOW],
             "alpha_high": fits[:, columns.ALPHA_HIGH],
             "discounted": (counts.term_totals - used.term_totals)[terms],
         }
     )
+
+
+def _users_by_center(term: TermCounts, centers: Centers) -> np.ndarray:
+    by_center = term.regroup(centers.owners[term.cells])
+    return np.bincount(by_center.cells, by_center.users, len(centers.shares))
 
 
 def _fit_robustly(
@@ -81,20 +100,23 @@ def _fit_robustly(
 
     Either way, the evidence and the uncertainty come from the counts without such repeats.
     """
-    sure_from = 0 if question.all_centers else _TELLING_EVIDENCE
-    fits = fitter.fit(counts, question.background, sure_from)
+    fits = fitter.fit(counts, question.background, 0 if question.all_centers else _TELLING_EVIDENCE)
     discounted = discount_repeats(counts)
-    doubtful = np.flatnonzero(discounted.term_totals < counts.term_totals)
+    repeats, evidence = counts.term_totals - discounted.term_totals, fits[:, columns.EVIDENCE]
+    # A few repeats matter only to a term whose focus is in doubt.
+    in_doubt = (evidence > _TELLING_EVIDENCE) & (evidence < _OVERWHELMING_EVIDENCE)
+    doubtful = np.flatnonzero((repeats >= _MANY_REPEATS) | ((repeats > 0) & in_doubt))
     if not len(doubtful):
         return counts, fits
-    robust = fitter.fit(discounted.take(doubtful), question.background, sure_from)
-    plain = fits[doubtful]
+    plain, robust = fits[doubtful], fitter.fit(discounted.take(doubtful), question.background)
+    many = repeats[doubtful] >= _MANY_REPEATS
     shift = np.linalg.norm(robust[:, :3] - plain[:, :3], axis=1)
     alpha = plain[:, _FIELD["alpha"]]
     swayed = (
-        (shift > km_to_chord(robust[:, columns.RADIUS] * EARTH_RADIUS_KM) / 2)
+        (shift > km_to_chord(robust[:, columns.RADIUS] * EARTH_RADIUS_KM) / (1 + many))
         | (alpha < robust[:, columns.ALPHA_LOW])
         | (alpha > robust[:, columns.ALPHA_HIGH])
+        | (question.centers != 1)  # the repeats would get a center of their own
     )
     fits[doubtful, columns.EVIDENCE :] = robust[:, columns.EVIDENCE :]
     fits[doubtful[swayed]] = robust[swayed]

@@ -12,12 +12,12 @@ from spatialfocus.focus.likelihood import HITS, POINT_ROWS, TOTAL, Focus, X, Y, 
 from spatialfocus.parallel import kernel
 
 FIRST, STOP, NEXT = range(3)
-RADIUS = WEIGHT = 3
+SIZE = WEIGHT = 3
 
 
 class Tree(NamedTuple):
     """`links` has each node's FIRST and STOP cell and the NEXT node outside it; `balls` has the
-    middle and RADIUS of a ball round it; `vectors` has the cells' x, y and z as rows."""
+    middle and radius (SIZE) of a ball round it; `vectors` has the cells' x, y and z as rows."""
 
     links: np.ndarray
     balls: np.ndarray
@@ -55,9 +55,14 @@ def cut(tree: Tree, most: int) -> np.ndarray:
     size = tree.links[:, STOP] - tree.links[:, FIRST]
     inner = np.flatnonzero(size > 1)
     # A parent's ball is at least as large as its child's, and its number is lower.
-    opened = inner[np.argsort(-tree.balls[inner, RADIUS], kind="stable")[: most - 1]]
+    opened = inner[np.argsort(-tree.balls[inner, SIZE], kind="stable")[: most - 1]]
     children = np.concatenate([[0], opened + 1, tree.links[opened + 1, NEXT]])
     return np.setdiff1d(children, opened)
+
+
+def group_of_cell(tree: Tree, nodes: np.ndarray) -> np.ndarray:
+    """Each cell's position in a `cut`."""
+    return np.repeat(np.arange(len(nodes)), tree.links[nodes, STOP] - tree.links[nodes, FIRST])
 
 
 def point_buffer(cell_count: int) -> np.ndarray:
@@ -79,7 +84,7 @@ def _split(vectors: np.ndarray, order: np.ndarray, links: np.ndarray, balls: np.
             diagonal += (high - low) ** 2
             if high - low > longest:
                 widest, longest = axis, high - low
-        balls[node, RADIUS] = math.sqrt(diagonal) / 2
+        balls[node, SIZE] = math.sqrt(diagonal) / 2
         if stop - first == 1:
             continue
         middle = first
@@ -133,7 +138,7 @@ def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
     hit_cells, hits, vectors = sample.hit_cells, sample.hits, sample.vectors
     node = count = hit = 0
     while node < len(links):
-        radius = balls[node, RADIUS]
+        radius = balls[node, SIZE]
         if masses[node, WEIGHT] > 0 and radius > opening * reach / 2:
             squared = (
                 (balls[node, 0] - center.x) ** 2

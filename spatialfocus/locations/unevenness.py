@@ -8,7 +8,7 @@ in a log of one language. In a log of many, it keeps each language's "the" off i
 import numpy as np
 
 from spatialfocus.counting.matrix import TermCounts
-from spatialfocus.focus.tree import FIRST, STOP, build_tree, cut
+from spatialfocus.focus.tree import build_tree, cut, group_of_cell
 from spatialfocus.locations.partition import Partition
 
 _NEIGHBOURS = 8
@@ -26,10 +26,8 @@ class Unevenness:
         cells, totals = partition.view.cells, partition.view.totals
         tree, order = build_tree(cells.vectors)
         nodes = cut(tree, len(cells) // _NEIGHBOURS if len(cells) >= _FEWEST_CELLS else len(cells))
-        group_of_cell = np.empty(len(cells), np.int64)
-        sizes = tree.links[nodes, STOP] - tree.links[nodes, FIRST]
-        group_of_cell[order] = np.repeat(np.arange(len(nodes)), sizes)
-        keys = totals.layers.astype(np.int64) * len(nodes) + group_of_cell[totals.cells]
+        groups = group_of_cell(tree, nodes)[np.argsort(order)]
+        keys = totals.layers.astype(np.int64) * len(nodes) + groups[totals.cells]
         self._partition, self._groups = partition, np.unique(keys, return_inverse=True)[1]
         self._group_totals = np.bincount(self._groups, totals.counts)
         self._shares = totals.counts / self._group_totals[self._groups]

@@ -29,12 +29,9 @@ def check_picture_path(path: "StrPath", *, animated: bool = False) -> None:
     if Path(path).suffix.lower() not in STILL + (ANIMATED,) * animated:
         formats = ".png, .svg, .pdf or .gif" if animated else ".png, .svg or .pdf"
         raise InputError(f"cannot write {path}: use {formats}")
+    from spatialfocus.storage import check_folder
+
     check_folder(path)
-
-
-def check_folder(path: "StrPath") -> None:
-    if not Path(path).resolve().parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
 
 
 def write_picture(result: "Result", path: "StrPath", **options: Any) -> None:

@@ -175,6 +175,13 @@ class Layout:
                 self.keep |= {column: column for column in columns.file.columns if column}
             elif required or columns.named(name):
                 self.keep[name] = columns.require(name, "its spelling")
+        if purpose == Purpose.QUERIES:
+            for name, column in self.keep.items():
+                if column in (*self.users, columns.find("ip")):
+                    raise InputError(
+                        f"{name} identifies users, so it cannot be kept in counts or results: "
+                        "choose another column, or pick rows out with --where"
+                    )
         for name, values in columns.options.conditions().items():
             if columns.named(name) or purpose != Purpose.TOTALS:
                 self.where[columns.require(name, "--where")] = values

@@ -19,7 +19,7 @@ from spatialfocus.maps.pooling import Dots
 from spatialfocus.report.compact import position, rated_patches, rounded, text
 from spatialfocus.tracks.track import track
 from spatialfocus.tracks.trends import trends
-from spatialfocus.tracks.windows import time_resolution
+from spatialfocus.tracks.windows import Span
 
 MAX_EVENTS = 30
 MAX_TRACKS = 8
@@ -40,19 +40,18 @@ class Schedule:
 
     @classmethod
     def of(cls, counts: Counts, view: View) -> "Schedule":
-        hours = np.unique(view.totals.layers)
-        unit = time_resolution(counts, hours)
-        span = int(hours[-1] - hours[0]) + unit
+        whole = Span.of(counts, view)
+        first, span, unit = whole.first, whole.hours, whole.resolution
 
         def round_up(hours: float, multiple: int) -> int:
             return multiple * math.ceil(hours / multiple)
 
         if span < _SHORT_HOURS:
-            return cls(int(hours[0]), span, round_up(span / 16, unit), unit)
-        day = round_up(HOURS, unit)
+            return cls(first, span, round_up(span / 16, unit), unit)
+        day = whole.day
         parts = [part for part in range(unit, day, unit) if day % part == 0]
         step = next((p for p in parts if span / p < MAX_WINDOWS), round_up(span / MAX_WINDOWS, day))
-        return cls(int(hours[0]), span, max(day, step), step)
+        return cls(first, span, max(day, step), step)
 
 
 def find_events(counts: Counts, schedule: Schedule, **settings: Any) -> pd.DataFrame:
@@ -114,7 +113,7 @@ def _track(
 ) -> dict[str, Any]:
     steps: list[dict[str, Any] | None] = []
     for row, total in zip(rows.to_dict("records"), totals, strict=True):
-        if row["status"] != "fitted":
+        if pd.isna(row["lat"]):
             steps.append(None)
             continue
         patches = dots.patches(in_window(hits, row["start"], row["end"]), most)[0]

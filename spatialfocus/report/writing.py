@@ -19,7 +19,6 @@ from spatialfocus.fitting import DEFAULT_MIN_COUNT, fit
 from spatialfocus.locations.distinctive import distinctive
 from spatialfocus.locations.partition import DEFAULT_RADIUS_KM
 from spatialfocus.locations.spheres import palette
-from spatialfocus.maps.files import check_folder
 from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
 from spatialfocus.maps.pooling import Dots
 from spatialfocus.progress import each_note_once, warn
@@ -30,7 +29,7 @@ from spatialfocus.report.geography import describe_ground, describe_places
 from spatialfocus.report.terms import MAX_ROWS, choose_rows, describe_terms, mark_variants
 from spatialfocus.results import Origin
 from spatialfocus.significance import DEFAULT_MAX_Q
-from spatialfocus.storage import StrPath
+from spatialfocus.storage import StrPath, check_folder
 
 MAX_NAMED = 40
 MAX_PLACES = 1000

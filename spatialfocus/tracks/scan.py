@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatialfocus.focus.tree import FIRST, NEXT, STOP, Tree, cut
+from spatialfocus.focus.tree import NEXT, Tree, cut, group_of_cell
 from spatialfocus.parallel import kernel
 
 SCORE, REGION, START, END = range(4)
@@ -29,14 +29,11 @@ def nested_regions(tree: Tree) -> Regions:
     groups = cut(tree, _SMALLEST_REGIONS)
     nodes = np.arange(len(tree.links))
     first, stop = np.searchsorted(groups, nodes), np.searchsorted(groups, tree.links[:, NEXT])
-    sizes = tree.links[groups, STOP] - tree.links[groups, FIRST]
-    return Regions(
-        np.repeat(np.arange(len(groups)), sizes), first[stop > first], stop[stop > first]
-    )
+    return Regions(group_of_cell(tree, groups), first[stop > first], stop[stop > first])
 
 
 def period_lengths(steps: int) -> np.ndarray:
-    """1, 2, 3, 5, 8 ... steps, leaving at least a third of the time to compare with."""
+    """1, 2, 3, 4, 7, 10 ... steps, leaving at least a third of the time to compare with."""
     lengths = np.unique(np.rint(1.6 ** np.arange(40))).astype(np.int64)
     return lengths[lengths <= max(2 * steps // 3, 1)]
 

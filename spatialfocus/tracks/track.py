@@ -11,19 +11,20 @@ from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
 from spatialfocus.fitting import new_fitter
+from spatialfocus.focus.evidence import independent_looks, p_values
 from spatialfocus.focus.likelihood import Focus, constant_log_likelihood
 from spatialfocus.geometry import line_through
 from spatialfocus.places import nearest_names
 from spatialfocus.progress import note
 from spatialfocus.results import Origin, TrackResult
+from spatialfocus.significance import DEFAULT_MAX_Q
 from spatialfocus.sphere import to_lat_lon
 from spatialfocus.tracks.tracker import Tracker
 from spatialfocus.tracks.windows import (
+    Span,
     Timeline,
     as_times,
-    check_resolution,
     parse_hours,
-    time_resolution,
 )
 
 MAX_WINDOWS = 50_000
@@ -46,7 +47,8 @@ def track(
 
     The path minimises the windows' negative log-likelihoods plus `smoothing`, in nats per square
     km, times each squared move. By default the data choose it; 0 fits each window alone. A window
-    without the term, or with fewer than `min_users`, has no focus and says so in `status`.
+    without the term, or with fewer than `min_users`, has no focus and says so in `status`; so does
+    one that is "uncertain", whose own counts could be chance.
     """
     if smoothing is not None and not 0 <= smoothing < math.inf:
         raise InputError(f"--smoothing must be 0 or more, not {smoothing}")
@@ -56,10 +58,7 @@ def track(
     counts = load_counts(source, names, **counting)
     view = counts.by_time()
     found = view.named(names or [])
-    hours = np.unique(view.totals.layers)
-    starts, window_hours, step_hours = _windows(
-        hours, time_resolution(counts, hours), window_hours, step_hours
-    )
+    starts, window_hours, step_hours = _windows(Span.of(counts, view), window_hours, step_hours)
     fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
     totals = Timeline.of(view.totals, 0, fitter.rank)
     tables, lines = [], []
@@ -80,7 +79,11 @@ def track(
         lat, lon = to_lat_lon(foci[:, :3])
         total = np.array([totals.total(start, start + window_hours) for start in starts])
         constant = constant_log_likelihood(count, np.maximum(total, 1e-300))
-        status = np.where(shown, "fitted", np.where(count > 0, "too few users", "no data"))
+        gain = np.maximum(fits["log_likelihood"].to_numpy() - constant, 0)
+        clear = p_values(gain, independent_looks(fitter, False)) <= DEFAULT_MAX_Q
+        status = np.select(
+            [clear, shown, count > 0], ["fitted", "uncertain", "too few users"], "no data"
+        )
         columns = {
             "term": term,
             "start": as_times(starts),
@@ -92,7 +95,7 @@ def track(
             "C": np.exp(fits["log_peak"]) * fitter.min_distance ** fits["alpha"],
             "count": np.where(enough | (count == 0), count, np.nan),
             "peak_rate": np.exp(fits["log_peak"]),
-            "gain": np.maximum(fits["log_likelihood"] - constant, 0),
+            "gain": gain,
             "status": status,
             "smoothing": float(used or 0),
         }
@@ -104,23 +107,19 @@ def track(
     return TrackResult.of(table, Origin(counts, names))
 
 
-def _windows(
-    hours: np.ndarray, resolution: int, window: int | None, step: int | None
-) -> tuple[np.ndarray, int, int]:
+def _windows(span: Span, window: int | None, step: int | None) -> tuple[np.ndarray, int, int]:
     """The first hour of each window, the windows' length and their step."""
-    window = window or resolution * math.ceil(24 / resolution)
-    step = step or resolution
-    check_resolution(window, resolution, "--window")
-    check_resolution(step, resolution, "--step")
-    first, span = int(hours[0]), int(hours[-1] - hours[0]) + resolution
-    if window > span:
-        note(f"the input spans {span}h, which is less than a window: try a shorter --window")
-        window = span
-    count = min(math.ceil((span - window) / step), (span - 1) // step) + 1
+    window, step = window or span.day, step or span.resolution
+    span.check(window, "--window")
+    span.check(step, "--step")
+    if window > span.hours:
+        note(f"the input spans {span.hours}h, which is less than a window: try a shorter --window")
+        window = span.hours
+    count = min(math.ceil((span.hours - window) / step), (span.hours - 1) // step) + 1
     if count > MAX_WINDOWS:
-        since, until = as_times(hours[[0, -1]]).date
+        since, until = as_times(np.array([span.first, span.first + span.hours - 1])).date
         raise InputError(
             f"from {since} to {until} there are {count:,} windows, above the limit of "
             f"{MAX_WINDOWS:,}: use a longer --step, or --since and --until"
         )
-    return first + step * np.arange(count), window, step
+    return span.first + step * np.arange(count), window, step

@@ -10,7 +10,7 @@ from spatialfocus.focus.coarse import score_mesh
 from spatialfocus.focus.fitter import KAPPA, Fitter, as_focus
 from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, log_rates
 from spatialfocus.focus.search import fit_at, fit_exactly, moved, opening_for
-from spatialfocus.focus.tree import RADIUS, Sample, pool
+from spatialfocus.focus.tree import SIZE, Sample, pool
 from spatialfocus.parallel import kernel, slices, thread_map
 from spatialfocus.progress import progress_bar
 from spatialfocus.sphere import EARTH_RADIUS_KM
@@ -44,7 +44,7 @@ class Tracker:
         """Each window's Focus on the path of least cost."""
         prices = smoothing * self.step / np.diff(self.starts)
         foci = self._coarse_path(smoothing)
-        extent = self.fitter.tree.balls[0, RADIUS]
+        extent = self.fitter.tree.balls[0, SIZE]
         spacing = min(max(self.fitter.mesh.spacing / 2, extent / 30), 0.03)
         offsets = np.abs(np.indices((2 * _REACH + 1,) * 2) - _REACH).max(axis=0).ravel()
         with progress_bar("refining the track", unit=" meshes") as bar:

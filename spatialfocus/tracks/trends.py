@@ -11,7 +11,6 @@ import pandas as pd
 from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS, TermCounts
-from spatialfocus.counting.part import HOURS
 from spatialfocus.counting.phrases import without_fragments
 from spatialfocus.counting.repeats import discount_repeats
 from spatialfocus.counting.terms import as_terms
@@ -26,11 +25,10 @@ from spatialfocus.tracks import scan
 from spatialfocus.tracks.events import Event, above_lowest_rate, describe_events
 from spatialfocus.tracks.track import MESH_SIZE
 from spatialfocus.tracks.windows import (
+    Span,
     Timeline,
     as_times,
-    check_resolution,
     parse_hours,
-    time_resolution,
 )
 
 DEFAULT_TOP = 50
@@ -96,19 +94,17 @@ def _whole_phrases(events: list[Event], queries: np.ndarray) -> list[Event]:
 
 def _steps(counts: Counts, step: int | None) -> tuple[int, int, int]:
     """The first hour, the step in hours and the number of whole steps, which end with the input."""
-    hours = np.unique(counts.by_time().totals.layers)
-    resolution = time_resolution(counts, hours)
-    span = int(hours[-1] - hours[0]) + resolution
-    step = step or resolution * math.ceil(HOURS / resolution)
-    check_resolution(step, resolution, "--step")
+    span = Span.of(counts, counts.by_time())
+    step = step or span.day
+    span.check(step, "--step")
     # A quiet first hour should not cost the whole first day.
-    steps = (span + (step // 8 if resolution == 1 else 0)) // step
+    steps = (span.hours + (step // 8 if span.resolution == 1 else 0)) // step
     if not 2 <= steps <= MAX_STEPS:
         raise InputError(
-            f"trends compares 2 to {MAX_STEPS:,} steps of {step}h, and the input spans {span:,}h: "
-            f"give a {'shorter' if steps < 2 else 'longer'} --step"
+            f"trends compares 2 to {MAX_STEPS:,} steps of {step}h, and the input spans "
+            f"{span.hours:,}h: give a {'shorter' if steps < 2 else 'longer'} --step"
         )
-    return int(hours[0]) + span - steps * step, step, steps
+    return span.first + span.hours - steps * step, step, steps
 
 
 def _candidates(

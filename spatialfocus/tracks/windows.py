@@ -9,6 +9,7 @@ import pandas as pd
 from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.matrix import TermCounts
 from spatialfocus.counting.part import HOURS
+from spatialfocus.counting.view import View
 from spatialfocus.errors import InputError
 
 _HOURS_PER_UNIT = {"h": 1, "d": HOURS, "w": 7 * HOURS}
@@ -16,7 +17,7 @@ _HOURS_PER_UNIT = {"h": 1, "d": HOURS, "w": 7 * HOURS}
 
 def parse_hours(duration: str | int, flag: str) -> int:
     """A duration such as "6h", "2d" or "1w" in hours. A plain number is hours."""
-    match = re.fullmatch(r"(\d+) ?(h|hours?|d|days?|w|weeks?)?", str(duration).strip().lower())
+    match = re.fullmatch(r"(\d{1,6}) ?(h|hours?|d|days?|w|weeks?)?", str(duration).strip().lower())
     if not match or not int(match[1]):
         raise InputError(
             f"{flag} must be a whole number of hours, days or weeks, such as 6h or 2d, "
@@ -25,19 +26,35 @@ def parse_hours(duration: str | int, flag: str) -> int:
     return int(match[1]) * _HOURS_PER_UNIT[(match[2] or "h")[0]]
 
 
-def time_resolution(counts: Counts, hours: np.ndarray) -> int:
-    """The hours between a table's steps of time, or a day for a log that has only dates."""
-    spacing = int(np.gcd.reduce(np.diff(hours))) if len(hours) > 1 else 1
-    if spacing % HOURS == 0 and not counts.settings.is_table:
-        return HOURS
-    return spacing if counts.settings.is_table else 1
+@dataclass(frozen=True)
+class Span:
+    """An input's first hour and its length, and the hours between its steps of time."""
 
+    first: int
+    hours: int
+    resolution: int
 
-def check_resolution(hours: int, resolution: int, flag: str) -> None:
-    if hours % resolution:
-        raise InputError(
-            f"the input's times are {resolution}h apart: make {flag} a multiple of that"
-        )
+    @classmethod
+    def of(cls, counts: Counts, hourly: View) -> "Span":
+        hours = np.unique(hourly.totals.layers).astype(np.int64)
+        # Local midnights move by an hour when the clocks change.
+        days, drift = np.divmod(hours - hours[0] + HOURS // 2, HOURS)
+        drift -= HOURS // 2
+        resolution = max(int(np.gcd.reduce(np.diff(hours))), 1) if counts.settings.is_table else 1
+        if len(hours) > 1 and resolution < HOURS and np.ptp(drift) <= 1 and np.diff(days).all():
+            return cls(int(hours[0] + drift.min()), int(days[-1] + 1) * HOURS, HOURS)
+        return cls(int(hours[0]), int(hours[-1] - hours[0]) + resolution, resolution)
+
+    @property
+    def day(self) -> int:
+        """A day, or the fewest whole steps that are as long."""
+        return self.resolution * -(-HOURS // self.resolution)
+
+    def check(self, hours: int, flag: str) -> None:
+        if hours % self.resolution:
+            raise InputError(
+                f"the input's times are {self.resolution}h apart: make {flag} a multiple of that"
+            )
 
 
 def as_times(hours: np.ndarray) -> pd.DatetimeIndex:
@@ -70,9 +87,8 @@ class Timeline:
 
     def by_cell(self, start: int, end: int) -> np.ndarray:
         within = self._within(start, end)
-        return np.bincount(self.cells[within], self.counts[within], self.cell_count).astype(
-            float, copy=False
-        )
+        sums = np.bincount(self.cells[within], self.counts[within], self.cell_count)
+        return sums.astype(float, copy=False)  # NumPy sums nothing to integers
 
     def by_layer(self, count: int) -> np.ndarray:
         return np.bincount(self.layers, self.counts, count)

@@ -137,6 +137,22 @@ def test_a_table_sums_each_place_once_and_keeps_its_spelling():
         view.named(["red"])
 
 
+def test_spellings_of_a_term_never_count_for_more_than_the_total():
+    table = pd.concat(
+        [TABLE.assign(count=TABLE["total"] * 0.8), TABLE[:1].assign(term="RED  SOX", count=80)]
+    )
+    assert load_counts(table).by_cell.named(["red sox"]).dense(0, 2).tolist() == [0, 100 + 240]
+
+
+def test_a_column_kept_twice_counts_once_and_users_cannot_be_kept():
+    log = random_log(5).assign(ip="203.0.113.7")
+    phones = load_counts(log, unit="word", keep=["device", "Device"]).where("device", ["phone"])
+    assert read_back(phones.by_cell) == plain_counts(log[log["device"] == "phone"], "word")
+    for column in ("user", "IP"):
+        with pytest.raises(InputError, match="identifies users"):
+            load_counts(log, keep=[column])
+
+
 def test_tables_that_contradict_themselves_are_refused():
     with pytest.raises(InputError, match="totals 100 and 70"):
         load_counts(TABLE.assign(total=[100, 300, 70, 50]))

@@ -63,6 +63,12 @@ def test_stored_days_are_replaced_only_when_asked(stored):
     assert len(list(stored.glob("*.arrow"))) == 2 * 4
 
 
+def test_a_stray_row_does_not_replace_its_whole_day(stored):
+    with pytest.raises(InputError, match=r"would cut 2026-03-0\d from \d+ to 1: name the days"):
+        count([NEW, OLD[:1]], stored, append=True, overwrite=True)
+    assert contents(stored) == read_back(load_counts(OLD).by_cell)
+
+
 def test_logs_that_rotate_at_local_midnight_add_up(tmp_path):
     local_day = LOG["time"].dt.tz_convert("America/New_York").dt.date
     files = [rows for _, rows in LOG.groupby(local_day)]
@@ -76,6 +82,7 @@ def test_logs_that_rotate_at_local_midnight_add_up(tmp_path):
     ("log", "options", "cause"),
     [
         (NEW, {"unit": "word"}, "--unit phrase"),
+        (NEW, {"where": "device=phone"}, "no --where"),
         (NEW, {"cell_size": 1.0}, "--cell-size 0.1"),
         (NEW.drop(columns="user"), {}, "user column"),
         (NEW.drop(columns="time"), {}, "must have times"),

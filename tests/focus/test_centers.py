@@ -62,6 +62,14 @@ def test_a_cell_takes_its_highest_rate_and_gives_its_count_to_that_center():
     assert fits["center"].tolist() == [1, 2, 3]
 
 
+def test_a_center_of_fewer_than_five_users_is_not_shown():
+    crowd = PLACES.assign(query="other", count=PLACES["total"])
+    east, west = (crowd.loc[[index]] for index in (crowd["lon"].idxmax(), crowd["lon"].idxmin()))
+    log = pd.concat([crowd, east.assign(query="a", count=200), west.assign(query="a", count=4)])
+    fits = fit(log.drop(columns="total"), centers=2).query("term == 'a'")
+    assert fits["lat"].notna().tolist() == [True, False]
+
+
 def test_a_term_has_no_more_centers_than_cells():
     log = pd.DataFrame({"lat": [10, 20, 30] * 9, "lon": 5, "query": ["a", "a", "b"] * 9})
     assert fit(log, "a", centers=7)["center"].tolist() == [1, 2]

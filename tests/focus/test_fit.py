@@ -116,16 +116,28 @@ def test_one_user_cannot_move_a_center(days, where):
     assert haversine_km(*before[["lat", "lon"]], *after[["lat", "lon"]]) <= before["radius_km"]
 
 
-def test_one_user_cannot_make_a_national_term_local(simulated_log):
-    times = simulated_log["time"].min() + pd.to_timedelta(np.arange(10), "D")
-    bot = pd.DataFrame(
-        {"time": times, "user": "bot", "lat": 47.03, "lon": -103.07, "query": "chess hours"}
-    )
-    before, after = (
-        fit(log, "chess hours").iloc[0] for log in (simulated_log, [simulated_log, bot])
-    )
-    assert after["count"] - before["count"] == 10
-    assert after["evidence"] < before["evidence"] + 3
+@pytest.mark.parametrize("days", [2, 3, 6, 10])
+def test_one_user_cannot_make_a_national_term_local(simulated_log, days):
+    people, random = simulated_log.drop_duplicates("user"), np.random.default_rng(days)
+    dates = simulated_log["time"].min() + pd.to_timedelta(np.arange(days), "D")
+    logs, terms = [simulated_log], [f"term{number}" for number in range(60)]
+    for term in terms:
+        users = people.iloc[random.choice(len(people), 61, replace=False)].assign(query=term)
+        logs += [users[1:], users.iloc[[0] * days].assign(time=dates)]
+    counts = spatialfocus.load_counts(pd.concat(logs), terms)
+    for options in [{}, {"background": True}, {"centers": "auto"}]:
+        assert fit(counts, terms, **options)["lat"].count() <= 2
+    shown, hidden = (fit(counts, terms, max_q=q)[["alpha", "gain"]] for q in (1, 0.05))
+    pd.testing.assert_frame_equal(shown, hidden)
+
+
+@pytest.mark.parametrize("cells", [10, 50])
+def test_a_term_of_one_cell_is_local_however_few_the_cells(cells):
+    places = PLACES.sample(cells, random_state=0, ignore_index=True).assign(total=20_000)
+    rates = {f"national {number}": np.full(cells, 0.01) for number in range(50)}
+    rates["here"] = np.where(places.index == 3, 0.05, 0)
+    fits = fit(planting.draw(places, rates, np.random.default_rng(0)))
+    assert fits.dropna(subset="lat")["term"].tolist() == ["here"]
 
 
 def test_degenerate_terms_get_finite_answers():

@@ -60,7 +60,7 @@ def test_a_center_that_rests_on_a_few_users_is_left_out(tmp_path):
     log.loc[:3, "query"] = "clinic"
     fits = write_report(log, tmp_path / "r.html", centers=2, max_q=1).query("term == 'clinic'")
     (entry,) = [e for e in data_of(tmp_path / "r.html")["terms"] if e["term"] == "clinic"]
-    assert (fits["lon"] < -100).any()
+    assert fits["share"].min() > 0
     assert [center["at"][1] > -100 for center in entry["centers"]] == [True]
 
 

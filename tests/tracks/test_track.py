@@ -98,6 +98,17 @@ def test_the_geojson_line_is_cut_at_the_date_line(tmp_path):
     assert sorted(len(part) for part in line["geometry"]["coordinates"]) == [3, 3]
 
 
+def test_a_national_terms_windows_are_called_uncertain(simulated_counts):
+    assert (track(simulated_counts, "horoscope", step="24h")["status"] == "uncertain").mean() >= 0.8
+
+
+def test_days_of_a_table_stay_apart_when_the_clocks_change():
+    days = pd.date_range("2026-03-05", periods=7, tz="America/New_York")
+    one = hourly_table(planting.towns(100), [(40, -100, 1.0)])
+    path = track(pd.concat(one.assign(time=day) for day in days), "a")
+    assert path["count"].tolist() == [one["count"].sum()] * 7
+
+
 def test_windows_that_do_not_suit_the_input(simulated_log):
     assert len(track(simulated_log, "cubs", window="30d")) == 1
     with pytest.raises(InputError, match="needs times"):
