@@ -27,7 +27,7 @@ def memory(posts, folder):
         finished = run(program("geoloc"), "-m", folder / "model", *flags)
         rows.append({"job": job, "seconds": finished.seconds, "peak MB": finished.peak_mb})
 
-    for columns, sizes in [(3600, [1, 5_000]), (360, [250_000, 1_000_000])]:
+    for columns, sizes in [(3600, [1, 2_000]), (360, [500_000, 1_500_000])]:
         measure(f"train, {columns} columns", "--train", "-l", columns, training)
         for size in sizes:
             lines = (documents * (size // len(documents) + 1))[:size]
