@@ -114,12 +114,17 @@ def classify_batches(
     if by:
         yield from _classify_groups(model, request, join_batches(batches), by)
         return
-    pieces = _pieces(batches, min(_BATCH_ROWS, _BATCH_PROBABILITIES // max(len(model.regions_), 1)))
+    pieces = _pieces(batches, batch_rows(model))
     if cluster is None:  # the model spreads each piece over the threads itself
         yield from (_classify_piece(model, request, piece) for piece in pieces)
         return
     with open_workers(cluster) as workers:
         yield from workers.map(_classify_piece, pieces, model, request)
+
+
+def batch_rows(model: Geolocator) -> int:
+    """How many texts to give a model at once: fewer, the more regions it has."""
+    return min(_BATCH_ROWS, _BATCH_PROBABILITIES // max(len(model.regions_), 1))
 
 
 def _pieces(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[tuple[int, pa.RecordBatch]]:

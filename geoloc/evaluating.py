@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geoloc.base import Answers, Geolocator, errors_km
-from geoloc.classifying import Request
+from geoloc.classifying import Request, batch_rows
 from geoloc.documents import USUAL_LABELS, join_batches, positions, stream_documents
 from geoloc.groups import Groups, group_posteriors
 from geoloc.metrics import Verdicts, distance_metrics
@@ -22,7 +22,6 @@ from spatialfocus.storage import StrPath
 from spatialfocus.text import as_strings
 
 TABLES = ("metrics", "regions", "calibration")
-_BATCH_ROWS = 1 << 15
 
 
 def evaluate(
@@ -68,7 +67,9 @@ def evaluate(
             model.answers(found, coverage) for found in group_posteriors(model, texts, groups)
         )
     else:
-        blocks = (model.locate(texts[part], coverage) for part in slices(len(texts), _BATCH_ROWS))
+        blocks = (
+            model.locate(texts[part], coverage) for part in slices(len(texts), batch_rows(model))
+        )
 
     scored = []
     with progress_bar("evaluating", len(lat), " texts") as bar:

@@ -70,7 +70,7 @@ class Clues:
     ) -> tuple[np.ndarray, np.ndarray]:
         """A shortlist of zones for each text, given their `chances`, and the evidence for each."""
         shortlist = np.empty((len(chances), min(length, chances.shape[1])), np.int64)
-        evidence = np.zeros((*shortlist.shape, EVIDENCE), np.float32)
+        evidence = np.empty((*shortlist.shape, EVIDENCE), np.float32)
         _weigh(self.found, self.offsets, chances, site_zone, neighbours, shortlist, evidence)
         return shortlist, evidence
 

@@ -22,7 +22,7 @@ from spatialfocus.parallel import thread_map
 from spatialfocus.progress import progress_bar
 from spatialfocus.text import Texts
 
-_BLOCK_TEXTS = 512
+_BLOCK_TEXTS = 1024
 _TEXTS_TO_SEE = 300_000
 _MOST_EPOCHS = 3
 _PARTS = {
@@ -119,7 +119,7 @@ class LinearGeolocator(Geolocator):
         """Blocks of texts with their sites, shuffled: files often come sorted by place."""
         order = np.random.default_rng(self.seed).permutation(len(texts))
         texts, sites = texts.take(order), sites[order]
-        blocks = text_blocks(texts, int(np.clip(len(texts) // 16, 32, 4 * _BLOCK_TEXTS)))
+        blocks = text_blocks(texts, int(np.clip(len(texts) // 16, 32, 2 * _BLOCK_TEXTS)))
         return list(thread_map(lambda rows: (ParsedTexts.parse(texts[rows]), sites[rows]), blocks))
 
     def _train_network(self, blocks: list[Block]) -> Network:

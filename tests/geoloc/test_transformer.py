@@ -1,6 +1,8 @@
 """The transformer method, on a tiny encoder that is built here."""
 
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,8 +59,6 @@ def trained(encoder, tmp_path_factory):
 @pytest.fixture
 def foreign(trained, tmp_path):
     """The classifier without our own file, as someone else would have saved it."""
-    import shutil
-
     return shutil.copytree(trained, tmp_path / "theirs", ignore=shutil.ignore_patterns("*.arrow"))
 
 
@@ -70,6 +70,12 @@ def test_it_learns_the_planted_words(trained):
     found = scores(trained)
     assert found["top1"] > 90 and found["median_km"] < 100
     assert [path.name for path in trained.parent.iterdir()] == ["model"]
+
+
+def test_a_model_of_format_1_still_opens():
+    pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    assert scores(Path(__file__).parents[1] / "fixtures" / "transformer-v1")["top1"] > 90
 
 
 def test_the_folder_loads_in_a_pipeline(trained):
@@ -84,7 +90,7 @@ def test_the_folder_loads_in_a_pipeline(trained):
 
 
 def test_empty_emoji_and_huge_texts(trained):
-    table = geoloc.classify(text=["", "🎉", "kava " * 200_000], model=trained, explain=False)
+    table = geoloc.classify(text=["", "🎉", "kava " * 200_000], model=trained)
     assert table[["lat", "radius_km", "probability"]].notna().all(axis=None)
 
 
