@@ -1,7 +1,9 @@
 """What the three commands share: error handling, and the options that mean the same everywhere."""
 
 import atexit
+import functools
 import gc
+import glob
 import logging
 import os
 import signal
@@ -19,6 +21,7 @@ from spatialfocus.progress import each_note_once, logger
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
+_NOT_PATHS = {"output", "terms", "text"}
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -135,7 +138,26 @@ def _check_output(_context: click.Context, _option: click.Parameter, path: str |
     return path
 
 
+def _sparing_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Refuse an output file that another argument names as something to read."""
+
+    @functools.wraps(command)
+    def checked(**values: Any) -> Any:
+        output = values.get("output")
+        if output and os.path.isfile(output):
+            others = (value for name, value in values.items() if name not in _NOT_PATHS)
+            for value in others:
+                for name in value if isinstance(value, tuple) else [value]:
+                    paths = [name, *glob.glob(name)] if isinstance(name, str) else []
+                    if any(os.path.isfile(one) and os.path.samefile(one, output) for one in paths):
+                        raise InputError(f"{output} is an input too: write to another file")
+        return command(**values)
+
+    return checked
+
+
 run_options = options(
+    _sparing_inputs,
     click.option(
         "--threads",
         type=click.IntRange(1),

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+import shutil
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -12,12 +13,20 @@ from typing import Any, TextIO
 import pandas as pd
 
 from spatialfocus.errors import InputError
+from spatialfocus.progress import note
 from spatialfocus.storage import StrPath, atomic_path, check_folder
 
 GEOMETRY = "geometry"
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is guarded too, so that
 # removing one leading apostrophe always gives the exact text back.
 _FORMULA_START = r"^(['=+\-@\t\r])"
+_NEGATIVE_NUMBER = r"-[0-9]+\.[0-9]+"
+# What a narrow terminal leaves out, first to last.
+_DETAILS = (
+    *("min_distance_km", "smoothing", "alpha_capped", "discounted", "log_likelihood", "C", "gain"),
+    *("evidence", "peak_rate", "total", "log_probability", "score", "to_lat", "to_lon", "expected"),
+    *("alpha_low", "alpha_high", "lat", "lon", "to_alpha", "center", "end"),
+)
 _TERMINAL_DECIMALS = {"lat": 3, "lon": 3}
 
 Frames = Iterator[pd.DataFrame]
@@ -88,8 +97,22 @@ def _display_width(text: str) -> int:
 
 
 def _write_aligned(frames: Frames, file: TextIO) -> None:
+    hidden: list[str] | None = None
     for frame in frames:
-        print(aligned(frame), file=file)
+        if hidden is None:
+            hidden = _too_wide(frame[:200], shutil.get_terminal_size().columns)
+        print(aligned(frame.drop(columns=hidden)), file=file)
+    if hidden:
+        note(f"no room for {', '.join(hidden)}: widen the terminal, or use -o or a pipe")
+
+
+def _too_wide(frame: pd.DataFrame, width: int) -> list[str]:
+    """The details to leave out, so that rows need not wrap."""
+    hidden: list[str] = []
+    for name in (name for name in _DETAILS if name in frame):
+        if max(map(_display_width, aligned(frame.drop(columns=hidden)).split("\n"))) > width:
+            hidden.append(name)
+    return hidden
 
 
 def _write_csv(frames: Frames, file: TextIO) -> None:
@@ -115,6 +138,9 @@ def _guard_formulas(values: pd.Series) -> pd.Series:
         return values
     is_text = True if values.dtype != object else values.map(lambda value: isinstance(value, str))
     texts = values.astype("string").str.replace(_FORMULA_START, r"'\1", regex=True)
+    texts = texts.mask(
+        values.astype("string").str.fullmatch(_NEGATIVE_NUMBER, na=False), values.astype("string")
+    )
     return texts if is_text is True else texts.astype(object).where(is_text, values)
 
 

@@ -56,6 +56,13 @@ def test_geojson_puts_longitude_first_and_has_no_point_for_no_position(tmp_path)
     assert features[2]["geometry"] is None
 
 
+def test_a_narrow_terminal_gets_the_main_columns(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "20")
+    write_table(TABLE)
+    assert capsys.readouterr().out.split("\n")[0].split() == ["term", "q_value"]
+
+
 def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"use \.csv"):
         write_table(TABLE, tmp_path / "out.xls")

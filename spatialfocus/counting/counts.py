@@ -104,10 +104,10 @@ class Counts:
         if not self.settings.has_time:
             raise InputError(f"{purpose} needs times, and the input has no time column")
 
-    def by_time(self, step_hours: int = 1, origin_hour: int = 0) -> View:
-        """Counts by cell and step of time since `origin_hour`, in user-hours."""
+    def by_time(self, origin_hour: int = 0) -> View:
+        """Counts by cell and hour since `origin_hour`, in user-hours."""
         self.require_times("this analysis")
-        return View(self, step_hours=step_hours, origin_hour=origin_hour)
+        return View(self, origin_hour=origin_hour)
 
     def by_segment(self, column: str) -> View:
         """Counts by cell and value of a kept column; `segment_values` names the layers."""

@@ -52,6 +52,11 @@ def load_counts(
     `terms`, only those terms of a log are counted, and they may have any number of words. `whole`
     takes named terms as whole queries. `reading` has the fields of `ReadOptions`.
     """
+    if unknown := sorted(
+        reading.keys() - {field.name for field in dataclasses.fields(ReadOptions)}
+    ):
+        hint = "; terms are given as `terms`" * ("term" in unknown)
+        raise TypeError(f"unexpected keyword {unknown[0]!r}{hint}")
     options = ReadOptions(**reading)
     unit = "query" if whole else unit
     chosen = {"unit": unit, "cell_size": cell_size, "keep_contacts": keep_contacts or None}

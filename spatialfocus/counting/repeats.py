@@ -8,9 +8,11 @@ from spatialfocus.counting.matrix import TermCounts
 from spatialfocus.counting.tally import USER_BUCKETS
 
 _USUAL_FACTOR = 1.75
+# Coming back to a story for a few hours is what people do.
+_USUAL_HOURS = 2
 
 
-def discount_repeats(counts: TermCounts) -> TermCounts:
+def discount_repeats(counts: TermCounts, margin: float = 0) -> TermCounts:
     """The counts, with any well above what their users usually give cut down to that."""
     if counts.user_bits is None:
         return counts
@@ -23,7 +25,23 @@ def discount_repeats(counts: TermCounts) -> TermCounts:
     log_sums = np.bincount(counts.rows, weights * np.log(counts.counts / users), len(counts))
     days_per_user = np.exp(log_sums / (np.bincount(counts.rows, weights, len(counts)) + 1))
     usual = users * np.maximum(days_per_user, 1)[counts.rows]
-    flagrant = countable & (counts.counts > _USUAL_FACTOR * usual)
+    flagrant = countable & (counts.counts > _USUAL_FACTOR * usual + margin)
     if not flagrant.any():
         return counts
     return replace(counts, counts=np.where(flagrant, np.rint(usual), counts.counts))
+
+
+def discount_hours(hourly: TermCounts, period_hours: int) -> TermCounts:
+    """The same for user-hours: a cell's hours are scaled down together within each period."""
+    if hourly.user_bits is None:
+        return hourly
+    periods = hourly.regroup(hourly.cells, hourly.layers // period_hours)
+    cut = discount_repeats(periods, _USUAL_HOURS)
+    if cut is periods:
+        return hourly
+    lowest = periods.layers.min()
+    shape = len(hourly), periods.layers.max() - lowest + 1, periods.cells.max() + 1
+    keys = np.ravel_multi_index((periods.rows, periods.layers - lowest, periods.cells), shape)
+    own = (hourly.rows, hourly.layers // period_hours - lowest, hourly.cells)
+    scales = (cut.counts / periods.counts)[np.searchsorted(keys, np.ravel_multi_index(own, shape))]
+    return replace(hourly, counts=hourly.counts * scales)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -15,12 +16,13 @@ from spatialfocus.counting.part import HOURS, MICRODEGREES
 from spatialfocus.counting.terms import EVERY_QUERY, LONGEST_PHRASE, readable, spell
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
-from spatialfocus.progress import warn
+from spatialfocus.progress import note, warn
 from spatialfocus.text import as_strings, hash_strings
 
 if TYPE_CHECKING:
     from spatialfocus.counting.counts import Counts, Part
 
+_HAS_SYMBOLS = re.compile(r"[+#$%=<>]")
 _BLOCK_ENTRIES = 2_000_000
 # Every block opens every part, which must not come to take longer than reading them.
 _ENTRIES_WORTH_OPENING = 4000
@@ -43,19 +45,14 @@ class _Source:
 class View:
     """A slice of counts by cell and, if asked for, by layer.
 
-    With `step_hours`, a layer is a step of time since `origin_hour`, and the counts are
-    user-hours. With `by_segment`, it is a position in `Counts.segment_values()`.
+    With `origin_hour`, a layer is an hour since then, and the counts are user-hours. With
+    `by_segment`, it is a position in `Counts.segment_values()`.
     """
 
     def __init__(
-        self,
-        counts: "Counts",
-        step_hours: int | None = None,
-        origin_hour: int = 0,
-        by_segment: bool = False,
+        self, counts: "Counts", origin_hour: int | None = None, by_segment: bool = False
     ) -> None:
-        self._counts, self._settings = counts, counts.settings
-        self._step_hours, self._origin_hour = step_hours, origin_hour
+        self._counts, self._settings, self._origin_hour = counts, counts.settings, origin_hour
         self._sources, everywhere = _locate(counts, by_segment)
         totals = self._read_named([EVERY_QUERY])
         totals = totals.select(totals.counts > 0)
@@ -78,9 +75,17 @@ class View:
         """Terms as the user typed them. Unknown ones are left out, unless all of them are."""
         found = self.lookup(typed)
         present = found.term_totals > 0
+        if not (self._counts.whole or self._settings.is_table):
+            for term in filter(_HAS_SYMBOLS.search, typed):
+                note(f"{term!r} is matched by its words alone: add --whole for exactly that query")
         unknown = ", ".join(repr(found.terms[term]) for term in np.flatnonzero(~present)[:10])
         if not present.any():
-            raise InputError(f"the input does not hold {unknown}: check the spelling")
+            hint = (
+                "a table's terms are taken whole"
+                if self._settings.is_table
+                else "check the spelling"
+            )
+            raise InputError(f"the input does not hold {unknown}: {hint}")
         if unknown:
             warn(f"not in the input, so left out: {unknown}{', ...' * bool((~present).sum() > 10)}")
         return found.take(np.flatnonzero(present))
@@ -175,7 +180,7 @@ class View:
         return block.take(np.flatnonzero(listed))
 
     def _values(self, arrays: Any) -> np.ndarray:
-        return arrays["hourly" if self._step_hours and "hourly" in arrays else "daily"]
+        return arrays["hourly" if self._origin_hour is not None and "hourly" in arrays else "daily"]
 
     def _entries(
         self, source: _Source, arrays: Any, terms: np.ndarray, rows: np.ndarray
@@ -195,8 +200,8 @@ class View:
             keep &= hours < self._counts.until_hour
         if source.segments is not None:
             layers = source.segments[places]
-        elif self._step_hours:
-            layers = (hours - self._origin_hour) // self._step_hours
+        elif self._origin_hour is not None:
+            layers = hours - self._origin_hour
         else:
             layers = np.zeros_like(hours)
         columns = [np.repeat(rows.astype(np.int32), lengths), layers, cells, counts]

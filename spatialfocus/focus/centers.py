@@ -13,7 +13,7 @@ import numpy as np
 from spatialfocus.focus.coarse import ALPHAS
 from spatialfocus.focus.dispersion import weigh_evidence
 from spatialfocus.focus.evidence import independent_looks
-from spatialfocus.focus.fitter import EVIDENCE, FIT_COLUMNS, KAPPA, RADIUS, Fitter, as_focus
+from spatialfocus.focus.fitter import CLUMP, EVIDENCE, FIT_COLUMNS, KAPPA, RADIUS, Fitter, as_focus
 from spatialfocus.focus.likelihood import (
     NO_BACKGROUND,
     Focus,
@@ -97,7 +97,7 @@ class _Term:
         rates = np.array([self._log_rates(self.whole, focus) for focus in foci])
         return _State(foci, rates, log_likelihood(self.hits, self.fitter.totals, rates.max(axis=0)))
 
-    def evidence(self, state: _State) -> tuple[float, float]:
+    def evidence(self, state: _State) -> tuple[float, float, float]:
         return weigh_evidence(self.whole.points, state.rates.max(axis=0))
 
     def largest_excess(self, state: _State) -> float:
@@ -124,7 +124,7 @@ class _Term:
     def describe(self, state: _State) -> Centers:
         owners = state.owners
         fits = np.full((len(state.foci), FIT_COLUMNS), np.nan)
-        fits[:, EVIDENCE], fits[:, KAPPA] = self.evidence(state)
+        fits[:, EVIDENCE:RADIUS] = self.evidence(state)
         for center, (focus, fit) in enumerate(zip(state.foci, fits, strict=True)):
             fit[:EVIDENCE] = focus._replace(log_likelihood=state.log_likelihood)
             sample = self._own(owners == center)
@@ -132,7 +132,7 @@ class _Term:
                 unpool(sample)
                 rates = self._log_rates(sample, focus)
                 fit[RADIUS:] = confidence(
-                    sample, focus, np.empty((0, len(focus))), rates, fit[KAPPA]
+                    sample, focus, np.empty((0, len(focus))), rates, fit[KAPPA], fit[CLUMP]
                 )
         shares = np.bincount(owners, self.hits, len(fits)) / self.hits.sum()
         order = np.argsort(-shares, kind="stable")

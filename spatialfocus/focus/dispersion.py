@@ -1,7 +1,7 @@
 """Evidence for a focus that allows for cells whose rates vary at random.
 
-A cell's count is taken as negative binomial, with variance m + kappa m^2 around its mean m. Both
-the focus and the constant rate get their own kappa, so a few odd cells cannot pass for a focus.
+A cell's count is taken as negative binomial, with variance clump m + kappa m^2 around its mean m.
+The focus and the constant rate each get a kappa, so a few odd cells cannot pass for a focus.
 """
 
 import math
@@ -19,6 +19,26 @@ _LOWEST_LOG_KAPPA, _HIGHEST_LOG_KAPPA = -9.0, 9.0
 # Unbounded, chance would explain any term that is found in one cell alone.
 _CHANCE_KAPPA, _CHANCE_FACTOR = 6.0, 4.0
 _SHORT_PRODUCT = 8
+
+
+@kernel
+def _clump_size(points: np.ndarray, log_rates: np.ndarray) -> float:
+    """How many occurrences come at a time, as with weighted rows, or repeats by unknown users.
+
+    It is the mean count of the cells that expect next to none and have some, over a Poisson's.
+    """
+    hits, totals, smallest = points[HITS], points[TOTAL], np.inf
+    for i in range(len(log_rates)):
+        if hits[i] > 0:
+            smallest = min(smallest, hits[i])
+    cells = found = expected = 0.0
+    for i in range(len(log_rates)):
+        if hits[i] > 0:
+            mean = totals[i] * exp(log_rates[i]) / max(smallest, 1.0)
+            if mean < 0.3:
+                cells, expected = cells + 1, expected + 1 + mean / 2
+                found += min(hits[i], 4 * max(smallest, 1.0))  # a second hub is no clump
+    return found / expected if cells >= 8 and found > 1.25 * expected else 1.0
 
 
 @kernel
@@ -122,16 +142,18 @@ def _fit(
 
 
 @kernel
-def weigh_evidence(points: np.ndarray, log_rates: np.ndarray) -> tuple[float, float]:
-    """The gain in nats of rates of this shape over a constant rate, and the kappa left by them.
+def weigh_evidence(points: np.ndarray, log_rates: np.ndarray) -> tuple[float, float, float]:
+    """The gain in nats of rates of this shape over a constant rate, their kappa, and the clump.
 
     `points` are the cells themselves, as `unpool` leaves them.
     """
     groups, size = _grouped(points, log_rates)
+    clump = _clump_size(points, log_rates)
     hits = total = 0.0
     for i in range(size):
+        groups[_HITS, i], groups[_SIZE, i] = groups[_HITS, i] / clump, groups[_SIZE, i] / clump
         hits, total = hits + groups[_HITS, i], total + groups[_SIZE, i] * groups[_CELLS, i]
     shaped, kappa = _fit(groups, size, 0.0, 1.0, _HIGHEST_LOG_KAPPA)
     highest = math.log(max(_CHANCE_KAPPA, _CHANCE_FACTOR * kappa))
     constant, _ = _fit(groups, size, math.log(hits / total), 0.0, highest)
-    return max(shaped - constant, 0.0), kappa
+    return max(shaped - constant, 0.0), kappa, clump

@@ -18,7 +18,7 @@ from spatialfocus.parallel import kernel
 from spatialfocus.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, chord_to_km
 
 # Further columns of a fit, after the fields of Focus.
-EVIDENCE, KAPPA, RADIUS, ALPHA_LOW, ALPHA_HIGH = range(len(Focus._fields), len(Focus._fields) + 5)
+EVIDENCE, KAPPA, CLUMP, RADIUS, ALPHA_LOW, ALPHA_HIGH = (len(Focus._fields) + n for n in range(6))
 FIT_COLUMNS = ALPHA_HIGH + 1
 
 _WIDEST_DEFAULT_MIN_DISTANCE_KM = 25.0
@@ -142,9 +142,12 @@ def _fit_terms(
         for field in range(len(best)):
             fit[field] = best[field]
         rates = log_rates(sample.points, len(sample.totals), best)
-        fit[EVIDENCE], fit[KAPPA] = weigh_evidence(sample.points, rates)
+        fit[EVIDENCE], fit[KAPPA], fit[CLUMP] = weigh_evidence(sample.points, rates)
+        if background:
+            # One cell can then be the whole focus, and chance has longer tails than kappa allows.
+            fit[EVIDENCE] /= 1 + min(fit[KAPPA], 1.0)
         if fit[EVIDENCE] >= sure_from:
             fit[RADIUS], fit[ALPHA_LOW], fit[ALPHA_HIGH] = confidence(
-                sample, best, rivals, rates, fit[KAPPA]
+                sample, best, rivals, rates, fit[KAPPA], fit[CLUMP]
             )
     return fits

@@ -77,14 +77,19 @@ def _alpha_error(rings: np.ndarray) -> float:
 
 @kernel
 def confidence(
-    sample: Sample, best: Focus, rivals: np.ndarray, log_rates: np.ndarray, kappa: float
+    sample: Sample,
+    best: Focus,
+    rivals: np.ndarray,
+    log_rates: np.ndarray,
+    kappa: float,
+    clump: float,
 ) -> tuple[float, float, float]:
     """The 95% radius in radians, and the ends of alpha's 95% interval.
 
     The points must be the cells, measured from `best`. `rivals` has a row for each other peak.
     """
-    rings = _by_ring(sample, log_rates, best, kappa)
-    error, opening = _alpha_error(rings), opening_for(sample)
+    rings = _by_ring(sample, log_rates, best, kappa / clump)
+    error, opening = _alpha_error(rings) * math.sqrt(clump), opening_for(sample)
     top = settle(sample, best)
     others = [(top, 0.0)]
     for row in rivals:
@@ -97,7 +102,9 @@ def confidence(
     while inner < math.pi and falls.min() < 1.3:
         count = pool(sample, top, outer, opening)
         here = fit_at(sample, count, top, -np.inf).log_likelihood
-        allowed = _CENTER_DROP * _center_inflation(rings, outer / sample.min_angle, best.alpha)
+        allowed = (
+            _CENTER_DROP * clump * _center_inflation(rings, outer / sample.min_angle, best.alpha)
+        )
         for ray in range(_RAYS):
             if falls[ray] >= 1.3:
                 continue
@@ -115,7 +122,9 @@ def confidence(
     low, high = np.inf, -np.inf
     for other, drop in others:
         angle = arc(chord(other, best) ** 2)
-        drop = max(drop, 0.0) / _center_inflation(rings, angle / sample.min_angle, best.alpha)
+        drop = (
+            max(drop, 0.0) / clump / _center_inflation(rings, angle / sample.min_angle, best.alpha)
+        )
         if drop < _CENTER_DROP:
             radius = max(radius, angle)
         if drop < _ALPHA_DROP:

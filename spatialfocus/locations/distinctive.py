@@ -101,7 +101,11 @@ def _partition(
     places: int,
 ) -> Partition:
     if near:
-        return partitions.by_circle(counts, [near] if isinstance(near, str) else near, radius)
+        return partitions.by_circle(
+            counts,
+            [near] if isinstance(near, str) or not isinstance(near[0], str | tuple) else near,
+            radius,
+        )
     if by:
         return partitions.by_column(counts, by)
     return (

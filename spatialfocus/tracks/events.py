@@ -20,7 +20,7 @@ _SPREAD_RATIO = 0.75
 
 @dataclass(frozen=True)
 class Event:
-    """A term's strongest period in the scan, in steps."""
+    """A term's strongest period in the scan, in steps; its `hits` are by hour."""
 
     term: str
     hits: Timeline
@@ -36,13 +36,18 @@ def above_lowest_rate(counts: np.ndarray, queries: np.ndarray) -> float:
 
 
 def describe_events(
-    fitter: Fitter, totals: Timeline, events: list[Event], steps: int, max_q: float
+    fitter: Fitter, totals: Timeline, events: list[Event], step: int, steps: int, max_q: float
 ) -> list[dict[str, Any]]:
-    """A row for each event that has a focus."""
-    queries = totals.by_layer(steps)
-    periods = [_periods(event, queries) for event in events]
-    fitters = fitter.with_totals([totals.by_cell(*one) for each in periods for one in each])
-    looks, rows = independent_looks(fitter, False), []
+    """A row for each event that has a focus, with times in hours, as `totals` are."""
+    queries = totals.by_layer(step * steps)
+    by_step = queries.reshape(steps, step).sum(axis=1)
+    periods = [step * np.array(_periods(event, step, by_step)) for event in events]
+    exposed = [
+        _exposure(event.hits, totals, queries, *period)
+        for event, each in zip(events, periods, strict=True)
+        for period in each
+    ]
+    fitters, looks, rows = fitter.with_totals(exposed), independent_looks(fitter, False), []
     for event, each in zip(events, periods, strict=True):
         peak, early, late = fits = [next(fitters).fit_one(event.hits.by_cell(*one)) for one in each]
         focused = [
@@ -58,17 +63,30 @@ def describe_events(
             kind, (start, end), row = "flare", each[0], _place(peak, "")
         else:
             continue
-        when = {"start": start, "end": end, "count": event.hits.total(start, end)}
+        when = {"start": start, "end": end, "count": round(event.hits.total(start, end), 2)}
         named = {"term": event.term, "kind": kind, "score": event.score, "q_value": event.q_value}
         rows.append(named | when | row)
     return rows
 
 
-def _periods(event: Event, queries: np.ndarray) -> list[tuple[int, int]]:
+def _exposure(
+    hits: Timeline, totals: Timeline, queries: np.ndarray, start: int, end: int
+) -> np.ndarray:
+    """Each cell's queries, with each hour weighted by the term's overall rate in it.
+
+    Otherwise a broadcast that everyone searches for would seem to belong where most were awake.
+    """
+    counts = hits.by_layer(len(queries))[start:end]
+    rates = counts / np.maximum(queries[start:end], 1e-300)
+    weighted = totals.weighted_by_cell(start, rates / np.average(rates, weights=counts))
+    return np.maximum(weighted, hits.by_cell(start, end))
+
+
+def _periods(event: Event, step: int, queries: np.ndarray) -> list[tuple[int, int]]:
     """The scan's period, and the first and last quarter of the term's whole active time."""
-    counts = event.hits.by_layer(len(queries))
+    counts = event.hits.coarser(step).by_layer(len(queries))
     rates = counts / np.maximum(queries, 1e-300)
-    during = event.hits.total(event.start, event.end) / queries[event.start : event.end].sum()
+    during = counts[event.start : event.end].sum() / queries[event.start : event.end].sum()
     floor = rates[queries > 0].min()
     # A term that is as common at all times can still move, and is then active throughout.
     threshold = max(2 * floor, _ACTIVE_FRACTION * during) if during > 3 * floor else 0

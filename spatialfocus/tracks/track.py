@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from spatialfocus.counting.load import load_counts
+from spatialfocus.counting.part import HOURS
+from spatialfocus.counting.repeats import discount_hours
 from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
 from spatialfocus.fitting import new_fitter
@@ -61,9 +63,9 @@ def track(
     starts, window_hours, step_hours = _windows(Span.of(counts, view), window_hours, step_hours)
     fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
     totals = Timeline.of(view.totals, 0, fitter.rank)
-    tables, lines = [], []
+    steady, tables, lines = discount_hours(found, HOURS), [], []
     for number, term in enumerate(found.terms):
-        hits = Timeline.of(found, number, fitter.rank)
+        hits, fitted = (Timeline.of(one, number, fitter.rank) for one in (found, steady))
         count = np.array([hits.total(start, start + window_hours) for start in starts])
         enough = np.array(
             [hits.users(start, start + window_hours) >= min_users for start in starts]
@@ -72,13 +74,14 @@ def track(
         foci = np.full((len(starts), len(Focus._fields)), np.nan)
         used = smoothing
         if shown.any():
-            tracker = Tracker(fitter, totals, hits, starts[shown], window_hours, step_hours)
+            tracker = Tracker(fitter, totals, fitted, starts[shown], window_hours, step_hours)
             used = 0 if shown.sum() == 1 else tracker.default_smoothing() if used is None else used
             foci[shown] = tracker.smoothed(used) if used else tracker.unsmoothed()
         fits = pd.DataFrame(foci, columns=Focus._fields)
         lat, lon = to_lat_lon(foci[:, :3])
         total = np.array([totals.total(start, start + window_hours) for start in starts])
-        constant = constant_log_likelihood(count, np.maximum(total, 1e-300))
+        used_count = np.array([fitted.total(start, start + window_hours) for start in starts])
+        constant = constant_log_likelihood(used_count, np.maximum(total, 1e-300))
         gain = np.maximum(fits["log_likelihood"].to_numpy() - constant, 0)
         clear = p_values(gain, independent_looks(fitter, False)) <= DEFAULT_MAX_Q
         status = np.select(

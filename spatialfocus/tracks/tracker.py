@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spatialfocus.focus.coarse import score_mesh
-from spatialfocus.focus.fitter import KAPPA, Fitter, as_focus
+from spatialfocus.focus.fitter import CLUMP, KAPPA, Fitter, as_focus
 from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, log_rates
 from spatialfocus.focus.search import fit_at, fit_exactly, moved, opening_for
 from spatialfocus.focus.tree import SIZE, Sample, pool
@@ -131,7 +131,7 @@ class Tracker:
             sample = self._sample(start)
             rates = log_rates(sample.points, len(sample.totals), fit_exactly(sample, as_focus(fit)))
             means = sample.totals * np.exp(rates)
-            factors.append(1 + fit[KAPPA] * (means @ means) / means.sum())
+            factors.append(fit[CLUMP] + fit[KAPPA] * (means @ means) / means.sum())
         return float(np.median(factors))
 
     def _fine_meshes(self, foci: np.ndarray, spacing: float) -> np.ndarray:

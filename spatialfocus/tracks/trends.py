@@ -12,7 +12,7 @@ from spatialfocus.counting.counts import Counts
 from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS, TermCounts
 from spatialfocus.counting.phrases import without_fragments
-from spatialfocus.counting.repeats import discount_repeats
+from spatialfocus.counting.repeats import discount_hours
 from spatialfocus.counting.terms import as_terms
 from spatialfocus.errors import InputError
 from spatialfocus.fitting import DEFAULT_MIN_COUNT, new_fitter
@@ -63,19 +63,23 @@ def trends(
     origin, step_hours, steps = _steps(
         counts, None if step is None else parse_hours(step, "--step")
     )
-    view = counts.between(origin, None).by_time(step_hours, origin)
+    view = counts.between(origin, None).by_time(origin)
     fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
     totals = Timeline.of(view.totals, 0, fitter.rank)
-    candidates = _candidates(view.blocks(names, min_count), fitter, totals, steps, max_q)
+    candidates = _candidates(
+        view.blocks(names, min_count), fitter, totals, step_hours, steps, max_q
+    )
     if names is None and not counts.settings.is_table:
-        candidates = _whole_phrases(candidates, totals.by_layer(steps))
+        candidates = _whole_phrases(
+            candidates, step_hours, totals.coarser(step_hours).by_layer(steps)
+        )
     rows: list[dict[str, Any]] = []
     for piece in slices(len(candidates), _EVENTS_AT_ONCE):
         if len(rows) < top:
-            rows += describe_events(fitter, totals, candidates[piece], steps, max_q)
+            rows += describe_events(fitter, totals, candidates[piece], step_hours, steps, max_q)
     table = pd.DataFrame(rows[:top], columns=_COLUMNS)
     for column in ("start", "end"):
-        table[column] = as_times(origin + step_hours * table[column].to_numpy(int))
+        table[column] = as_times(origin + table[column].to_numpy(int))
     for prefix in ("", "to_"):
         lat, lon = (table[prefix + name].to_numpy(float) for name in ("lat", "lon"))
         table[f"{prefix}place"] = pd.array(nearest_names(lat, lon), "string")
@@ -84,9 +88,11 @@ def trends(
     return table
 
 
-def _whole_phrases(events: list[Event], queries: np.ndarray) -> list[Event]:
+def _whole_phrases(events: list[Event], step: int, queries: np.ndarray) -> list[Event]:
     """Of events that are pieces of one phrase, the one with most queries stands for all."""
-    excess = np.array([above_lowest_rate(e.hits.by_layer(len(queries)), queries) for e in events])
+    excess = np.array(
+        [above_lowest_rate(e.hits.coarser(step).by_layer(len(queries)), queries) for e in events]
+    )
     order = np.argsort(-excess, kind="stable")
     kept = without_fragments([events[index].term for index in order], excess[order].tolist())
     return [events[index] for index in np.sort(order[kept])]
@@ -100,31 +106,37 @@ def _steps(counts: Counts, step: int | None) -> tuple[int, int, int]:
     # A quiet first hour should not cost the whole first day.
     steps = (span.hours + (step // 8 if span.resolution == 1 else 0)) // step
     if not 2 <= steps <= MAX_STEPS:
+        remedy = "a shorter --step" if steps < 2 else "--since and --until, or a longer --step"
         raise InputError(
             f"trends compares 2 to {MAX_STEPS:,} steps of {step}h, and the input spans "
-            f"{span.hours:,}h: give a {'shorter' if steps < 2 else 'longer'} --step"
+            f"{span.hours:,}h: give {remedy}"
         )
     return span.first + span.hours - steps * step, step, steps
 
 
 def _candidates(
-    blocks: Iterable[TermCounts], fitter: Fitter, totals: Timeline, steps: int, max_q: float
+    blocks: Iterable[TermCounts],
+    fitter: Fitter,
+    totals: Timeline,
+    step: int,
+    steps: int,
+    max_q: float,
 ) -> list[Event]:
     """The terms whose scan is significant, strongest first."""
     regions, lengths = scan.nested_regions(fitter.tree), scan.period_lengths(steps)
-    sums = scan.running_sums(regions, steps, totals.layers, totals.cells, totals.counts)
+    sums = scan.running_sums(regions, steps, totals.layers // step, totals.cells, totals.counts)
     log_looks = math.log(len(regions.first) * (steps - lengths + 1).sum())
 
     def scan_block(block: TermCounts) -> tuple[int, list[Event]]:
-        block = discount_repeats(block)
-        entries = (block.layers.astype(np.int64), fitter.rank[block.cells], block.counts)
+        block = discount_hours(block, step)
+        entries = (block.layers.astype(np.int64) // step, fitter.rank[block.cells], block.counts)
         events, found = scan.scan(regions, sums, lengths, block.starts, *entries), []
         for term in np.flatnonzero(events[:, scan.SCORE] > log_looks - math.log(max_q)).tolist():
             score, region, start, end = events[term]
             hits = Timeline.of(block, term, fitter.rank)
             groups = regions.group_of_cell[hits.cells]
             inside = (groups >= regions.first[int(region)]) & (groups < regions.stop[int(region)])
-            if hits.select(inside).users(start, end) >= MIN_USERS:
+            if hits.select(inside).users(start * step, end * step) >= MIN_USERS:
                 found.append(Event(block.terms[term], hits, int(start), int(end), score))
         return len(block), found
 

@@ -1,7 +1,8 @@
 """Windows of time over hourly counts."""
 
+import datetime
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ from spatialfocus.errors import InputError
 _HOURS_PER_UNIT = {"h": 1, "d": HOURS, "w": 7 * HOURS}
 
 
-def parse_hours(duration: str | int, flag: str) -> int:
+def parse_hours(duration: str | int | datetime.timedelta, flag: str) -> int:
     """A duration such as "6h", "2d" or "1w" in hours. A plain number is hours."""
+    if isinstance(duration, datetime.timedelta):
+        duration = f"{duration.total_seconds() / 3600:g}"
     match = re.fullmatch(r"(\d{1,6}) ?(h|hours?|d|days?|w|weeks?)?", str(duration).strip().lower())
     if not match or not int(match[1]):
         raise InputError(
@@ -89,6 +92,15 @@ class Timeline:
         within = self._within(start, end)
         sums = np.bincount(self.cells[within], self.counts[within], self.cell_count)
         return sums.astype(float, copy=False)  # NumPy sums nothing to integers
+
+    def coarser(self, layers_each: int) -> "Timeline":
+        return replace(self, layers=self.layers // layers_each)
+
+    def weighted_by_cell(self, start: int, weights: np.ndarray) -> np.ndarray:
+        """Like `by_cell`, with a weight for each layer from `start` on."""
+        within = self._within(start, start + len(weights))
+        weighted = self.counts[within] * weights[self.layers[within] - start]
+        return np.bincount(self.cells[within], weighted, self.cell_count)
 
     def by_layer(self, count: int) -> np.ndarray:
         return np.bincount(self.layers, self.counts, count)

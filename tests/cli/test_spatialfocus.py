@@ -44,11 +44,13 @@ def files(tmp_path):
         ("fit log.csv -o nowhere/out.csv", "does not exist"),
         ("fit log.csv --memory-limit lots", "500MB"),
         ("fit log.csv --colour", "--colour"),
+        ("fit log.csv -o ./log.csv", "is an input too"),
+        ("fit l*.csv -o log.csv", "is an input too"),
         ("track log.csv", "--term"),
         ("track log.csv --term cubs", "time column"),
         ("trends log.csv", "time column"),
         ("distinctive log.csv --regions log.csv", "log.csv"),
-        ("count log.csv -o log.csv", "not stored counts"),
+        ("count log.csv -o empty.csv", "not stored counts"),
     ],
 )
 def test_bad_input_gets_one_line(spatialfocus_command, arguments, cause):

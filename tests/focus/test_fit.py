@@ -140,6 +140,13 @@ def test_a_term_of_one_cell_is_local_however_few_the_cells(cells):
     assert fits.dropna(subset="lat")["term"].tolist() == ["here"]
 
 
+def test_weighting_every_row_alike_changes_no_statistic(simulated_log):
+    log = simulated_log[:30_000].drop(columns="user")
+    plain, weighted = (fit(rows, "red sox").iloc[0] for rows in (log, log.assign(count=25)))
+    for column in ("alpha", "evidence", "radius_km", "alpha_low"):
+        assert weighted[column] == pytest.approx(plain[column], rel=0.25)
+
+
 def test_degenerate_terms_get_finite_answers():
     one_cell = np.where(PLACES.index == PLACES["total"].idxmax(), 0.05, 0)
     table = planting.draw(PLACES, {"here": one_cell}, np.random.default_rng(0))

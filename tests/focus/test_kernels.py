@@ -121,6 +121,7 @@ def test_evidence_is_the_negative_binomial_likelihood_ratio(fitter):
 
         return optimize.minimize(loss, [0 if slope_counts else -6, 1, -1], method="Nelder-Mead")
 
-    evidence, kappa = weigh_evidence(sample.points, shape)
+    evidence, kappa, clump = weigh_evidence(sample.points, shape)
+    assert clump == 1
     assert evidence == pytest.approx(best(0).fun - best(1).fun, rel=0.02)
     assert kappa == pytest.approx(np.exp(best(1).x[2]), rel=0.3)

@@ -102,6 +102,15 @@ def test_a_national_terms_windows_are_called_uncertain(simulated_counts):
     assert (track(simulated_counts, "horoscope", step="24h")["status"] == "uncertain").mean() >= 0.8
 
 
+def test_one_user_cannot_take_a_track_over(simulated_log):
+    hours = START + pd.to_timedelta(range(96, 144), "h")
+    bot = pd.DataFrame(
+        {"time": hours, "user": "bot", "lat": 47.6, "lon": -100.3, "query": "hurricane zelda"}
+    )
+    path = track([simulated_log, bot], "hurricane zelda", step="6h")
+    assert path["lon"].min() > -90
+
+
 def test_days_of_a_table_stay_apart_when_the_clocks_change():
     days = pd.date_range("2026-03-05", periods=7, tz="America/New_York")
     one = hourly_table(planting.towns(100), [(40, -100, 1.0)])

@@ -41,6 +41,13 @@ def test_a_rise_that_is_the_same_everywhere_is_no_event():
     assert trends(Simulation(rows=60_000, days=6, planted=(news,)).log()).empty
 
 
+def test_a_broadcast_is_no_event_though_the_west_is_more_awake(simulated_log):
+    on_air = simulated_log["time"].between("2026-03-05T02:00Z", "2026-03-05T08:00Z")
+    watching = on_air & (simulated_log.index % 3 == 0)
+    log = simulated_log.assign(query=simulated_log["query"].mask(watching, "superbowl"))
+    assert trends(log, "superbowl").empty
+
+
 def test_one_users_burst_is_no_event(simulated_log):
     times = simulated_log["time"].min() + pd.to_timedelta(range(48, 96), "h")
     bot = pd.DataFrame(

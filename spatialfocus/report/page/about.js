@@ -32,7 +32,7 @@ function leftOut() {
         ? ` ${percent(unmapped)} of the data lies too far from other users to be drawn, but counts in the fits.`
         : ""),
     data.places.length
-      ? `Places: only the ${whole(most.places)} busiest were examined, of which ${whole(data.places.length)} have distinctive terms; at most ${most.placeTerms} are listed for each.`
+      ? `Places: of the busiest (${whole(most.places)} at most), ${whole(data.places.length)} have distinctive terms; at most ${most.placeTerms} are listed for each.`
       : "Places: no town has a term that stands out beyond chance, so there is no list of places.",
     data.time?.tracks.length
       ? `Time: at most the ${most.events} strongest events are listed, and at most ${most.tracks} terms are followed, in ${plural(data.time.windows.length, "window")}.`
