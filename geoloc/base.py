@@ -24,7 +24,7 @@ from geoloc.sites import Sites, sum_columns
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
 from spatialfocus.sphere import distance_km
-from spatialfocus.storage import Container, StrPath, is_container
+from spatialfocus.storage import Container, StrPath, check_folder, is_container
 from spatialfocus.text import Texts, Tokens, as_strings, tokenize
 
 if TYPE_CHECKING:
@@ -139,6 +139,8 @@ class Geolocator(abc.ABC):
         self, function: Callable[[slice, np.ndarray], Result], texts: pa.Array
     ) -> Iterator[Result]:
         """Call `function(rows, posterior)` on threads for each slice of the texts, in order."""
+        if not hasattr(self, "sites_"):
+            raise InputError("this geolocator has learned nothing yet: call fit, or load a model")
         if not len(texts):
             yield function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))
             return
@@ -163,8 +165,7 @@ class Geolocator(abc.ABC):
     def plan_to_save(self, path: StrPath) -> None:
         """Refuse, before training, a path that cannot be written or holds something else."""
         target = Path(path)
-        if not target.resolve().parent.is_dir():
-            raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
+        check_folder(path)
         if target.is_dir() or (
             target.is_file() and target.stat().st_size and not is_container(path)
         ):
@@ -281,6 +282,8 @@ def serial_blas() -> Any:
 
 def as_texts(texts: Texts) -> pa.Array:
     """As `as_strings`, but refusing a lone string or a whole table."""
+    if getattr(texts, "shape", ())[1:] == (1,):
+        texts = np.asarray(texts)[:, 0]
     if isinstance(texts, str) or getattr(texts, "ndim", 1) != 1:
         raise InputError("the texts must be a list or a single column of strings")
     try:
@@ -291,6 +294,9 @@ def as_texts(texts: Texts) -> pa.Array:
 
 def _as_positions(positions: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
     pairs = np.asarray(positions, float)
+    first, *_ = (str(name).lower() for name in getattr(positions, "columns", ["lat"]))
+    if first in ("lon", "lng", "long", "longitude"):
+        pairs = pairs[:, ::-1]
     if not count:
         raise InputError("there are no texts")
     if pairs.shape != (count, 2):

@@ -57,9 +57,17 @@ def classify(
 ) -> pd.DataFrame:
     """Locate each document of `inputs`, or each of `text=[...]`, in order.
 
-    The options are those of `classify_batches`, which streams the same rows.
+    The options are those of `classify_batches`, which streams the same rows. The result for a
+    DataFrame or a Series of texts has its index, so it can be joined back.
     """
-    return pd.concat(classify_batches(inputs, model, **options), ignore_index=True)
+    given = inputs if inputs is not None else options.get("text")
+    if isinstance(inputs, pd.Series):
+        inputs, options = None, options | {"text": inputs}
+    table = pd.concat(classify_batches(inputs, model, **options), ignore_index=True)
+    one_each = not (options.get("top_k") or options.get("by"))
+    if isinstance(given, pd.DataFrame | pd.Series) and one_each and len(given) == len(table):
+        table.index = given.index
+    return table
 
 
 def classify_batches(

@@ -29,6 +29,7 @@ _PHONE_OR_IP = "|".join(
         r"\b\d{1,3}(?:\.\d{1,3}){3}\b",
         r"(?:\b[0-9a-f]{1,4}:){7}[0-9a-f]{1,4}\b",
         r"\b[0-9a-f]{4}(?::[0-9a-f]{1,4})*::(?:[0-9a-f]{1,4}(?::[0-9a-f]{1,4})*\b)?",
+        r"\b[3-6]\d{3}(?:[ -]\d{4}){3}\b|\b3\d{3}[ -]\d{6}[ -]\d{5}\b",  # payment cards
         r"\+\d(?:[ .()-]{0,2}\d){7,14}\b",
         r"\b0\d(?:[ .()-]{0,2}\d){7,10}\b",
         r"(?:\b1[ .-])?(?:\(\d{2,4}\) ?|\b\d{3}[ .-])\d{3,5}[ .-]\d{4}\b",
@@ -84,7 +85,7 @@ class Tokens:
 def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
     """Fold texts (NFKC, then case) and blank out their URLs.
 
-    Handles, e-mail addresses, phone numbers and IP addresses go too, unless `keep_contacts`.
+    Handles, e-mail addresses, phone and card numbers and IP addresses go too, unless `keep_contacts`.
     """
     strings = _blank(fold(as_strings(texts)), _URL, hint=r"://|www\.")
     if not keep_contacts:

@@ -32,7 +32,9 @@ def read_c_model(path: StrPath) -> KDEModel:
     blocks = byte_blocks(path)
     first = next(blocks, b"")
     if not (start := _START.match(first)):
-        raise InputError(f"{path} is not a geoloc model: train one with geoloc --train")
+        raise InputError(
+            f"{path} is not a geoloc model: train one with geoloc train, or geoloc --train"
+        )
     try:
         return _build(int(start[1]), _sections(first, blocks))
     except InputError:

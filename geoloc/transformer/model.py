@@ -18,7 +18,7 @@ from geoloc.sites import gather_sites
 from geoloc.transformer.encoder import Encoder, libraries
 from geoloc.transformer.tuning import FineTuning, Recipe
 from spatialfocus.errors import InputError
-from spatialfocus.storage import Container, StrPath
+from spatialfocus.storage import Container, StrPath, check_folder
 from spatialfocus.text import Texts
 
 OWN_FILE = "geolocator.arrow"
@@ -180,8 +180,7 @@ class ForeignClassifier(TransformerGeolocator):
 
 
 def _check_folder(folder: Path) -> None:
-    if not folder.resolve().parent.is_dir():
-        raise InputError(f"cannot write {folder}: the folder {folder.parent} does not exist")
+    check_folder(folder)
     taken = any(folder.iterdir()) if folder.is_dir() else folder.exists()
     if taken and not (folder / OWN_FILE).exists():
         raise InputError(f"{folder} exists and is no model of ours: choose another name")

@@ -145,7 +145,7 @@ def _fit_terms(
         fit[EVIDENCE], fit[KAPPA], fit[CLUMP] = weigh_evidence(sample.points, rates)
         if background:
             # One cell can then be the whole focus, and chance has longer tails than kappa allows.
-            fit[EVIDENCE] /= 1 + min(fit[KAPPA], 1.0)
+            fit[EVIDENCE] /= 1 + 1.25 * min(fit[KAPPA], 1.0)
         if fit[EVIDENCE] >= sure_from:
             fit[RADIUS], fit[ALPHA_LOW], fit[ALPHA_HIGH] = confidence(
                 sample, best, rivals, rates, fit[KAPPA], fit[CLUMP]

@@ -36,6 +36,16 @@ def test_a_city_on_the_date_line_is_found_there(model):
     assert distance_km(*model.predict(["Bula vinaka!"])[0], *CITIES["suva"]) < 40
 
 
+def test_dataframes_are_taken_as_a_notebook_would_give_them(model):
+    swapped = LinearGeolocator().fit(POSTS[["text"]], POSTS[["lon", "lat"]], POSTS["region"])
+    some = POSTS.sample(5, random_state=0)
+    np.testing.assert_array_equal(swapped.predict(some["text"]), model.predict(some["text"]))
+    for texts in (some, some["text"]):
+        assert geoloc.classify(texts, model).index.equals(some.index)
+    with pytest.raises(InputError, match="call fit"):
+        LinearGeolocator().predict(["kava"])
+
+
 def test_the_shortcut_to_regions_agrees_with_the_posterior(model):
     texts = ["kava ban", "", "渋谷のラーメン"]
     assert model.predict_proba(texts) == pytest.approx(model.locate(texts).probabilities, abs=1e-5)
