@@ -85,7 +85,7 @@ class Tokens:
 def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
     """Fold texts (NFKC, then case) and blank out their URLs.
 
-    Handles, e-mail addresses, phone and card numbers and IP addresses go too, unless `keep_contacts`.
+    Handles, e-mail and IP addresses, and phone and card numbers go too, unless `keep_contacts`.
     """
     strings = _blank(fold(as_strings(texts)), _URL, hint=r"://|www\.")
     if not keep_contacts:
