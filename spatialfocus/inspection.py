@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from spatialfocus.counting.load import load_counts
 from spatialfocus.counting.matrix import MIN_USERS
 from spatialfocus.places import nearest_names
 from spatialfocus.reading import ReadOptions, Rows, open_rows, report
+from spatialfocus.reading.columns import listing
 
 Facts = Iterator[tuple[str, str, str]]
 
@@ -56,8 +58,9 @@ def _understanding(rows: Rows) -> Facts:
     for role in dict.fromkeys(["text", "position", "time", "user", *roles]):
         yield "columns", role, ", ".join(roles.get(role, ["(none)"]))
     if unused := [name for name in file.columns.file.columns if name not in layout.used_columns()]:
-        # Their names stay out: the keys of a JSON object can be user ids.
-        yield "columns", "not used", f"{len(unused):,}"
+        # Nested names stay out: the keys of a JSON object can be user ids.
+        outer = dict.fromkeys(re.sub(r"(?s)\..+", ".*", name) for name in unused if name)
+        yield "columns", "not used", listing(list(outer)) or "(unnamed)"
     if layout.parameters:
         yield "columns", "URL parameters", ", ".join(layout.parameters)
     if layout.clock:

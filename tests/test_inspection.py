@@ -44,3 +44,8 @@ def test_many_users_are_estimated_and_the_extent_crosses_the_date_line():
     found = facts(inspect(log))
     assert int(found["rows", "users"][6:].replace(",", "")) == pytest.approx(200_000, rel=0.03)
     assert found["extent", "lon"] == "179°E to 179°W"
+
+
+def test_unused_columns_are_named_but_not_their_nested_keys():
+    log = LOG.assign(**{"who": "x", "votes.ann": 1, "votes.bob": 2})
+    assert facts(inspect(log))["columns", "not used"] == "who, votes.*"

@@ -56,12 +56,14 @@ class Area:
     contains: Callable[[ArrayLike, ArrayLike], np.ndarray]
 
 
-def area(place: StrPath, radius_km: float = SURROUNDINGS_KM) -> Area:
+def area(place: StrPath | tuple[float, float], radius_km: float = SURROUNDINGS_KM) -> Area:
     """The polygons of a GeoJSON file, a country, a US state, or `radius_km` around any other place.
 
     >>> area("Texas").contains([29.76, 42.36], [-95.37, -71.06]).tolist()
     [True, False]
     """
+    if isinstance(place, tuple | list):
+        return _surroundings(locate(place), radius_km)
     name = str(place)
     if not isinstance(place, str) or name.lower().endswith((".geojson", ".json")):
         return Area(name, functools.partial(_in_polygons, read_polygons(place)))
@@ -75,7 +77,11 @@ def area(place: StrPath, radius_km: float = SURROUNDINGS_KM) -> Area:
         return Area(found.name, functools.partial(_in_outline, "states", state))
     if found.kind in ("state", "country") and found == dominant(regions):
         raise InputError(f"there is no outline of {found.name}: give its polygon as a GeoJSON file")
-    return Area(f"{radius_km:g} km around {found.name}", functools.partial(_near, found, radius_km))
+    return _surroundings(found, radius_km)
+
+
+def _surroundings(place: Place, radius_km: float) -> Area:
+    return Area(f"{radius_km:g} km around {place.name}", functools.partial(_near, place, radius_km))
 
 
 @functools.cache

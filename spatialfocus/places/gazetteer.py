@@ -1,5 +1,6 @@
 """From the names of cities, states and countries to positions."""
 
+import contextlib
 import functools
 import re
 import unicodedata
@@ -89,17 +90,18 @@ def cities(min_population: int = WELL_KNOWN_POPULATION) -> "pd.DataFrame":
     return frame[["name", "label", "lat", "lon", "population", "country", "timezone"]]
 
 
-def locate(name: str) -> Place:
+def locate(name: str | tuple[float, float]) -> Place:
     """The place called "Boston", "Portland, OR", "Lagos, Nigeria", "Texas" or "42.36,-71.06".
+
+    A position may also be a pair (lat, lon).
 
     >>> locate("sao paulo").name
     'São Paulo, BR'
     """
+    if not isinstance(name, str):
+        return _position(name)
     if position := _POSITION.fullmatch(name):
-        lat, lon = map(float, position.groups())
-        if abs(lat) > 90 or abs(lon) > 180:
-            raise InputError(f"{name} is not a position: write LAT,LON within ±90 and ±180")
-        return Place(f"{lat:g},{lon:g}", lat, lon)
+        return _position(tuple(map(float, position.groups())))
     parts = name.split(",")
     regions = find_regions(parts)
     towns = find_cities([parts], WELL_KNOWN_POPULATION)[0] or find_cities([parts])[0]
@@ -111,6 +113,14 @@ def locate(name: str) -> Place:
         else:
             towns, regions = [], [region for region in around if region.kind == "country"]
     return choose(name, [*towns, *regions])
+
+
+def _position(pair: Sequence[Any]) -> Place:
+    with contextlib.suppress(TypeError, ValueError):
+        lat, lon = map(float, pair)
+        if abs(lat) <= 90 and abs(lon) <= 180:
+            return Place(f"{lat:g},{lon:g}", lat, lon)
+    raise InputError(f"{pair} is not a position: write LAT,LON within ±90 and ±180")
 
 
 def choose(name: str, candidates: Sequence[Place]) -> Place:

@@ -25,7 +25,8 @@ USUAL_NAMES = {
         "lon": "lon lng longitude long clientlongitude",
         "point": "coordinates geometry geom wkt point geopoint latlon latlng latlong lonlat "
         "lnglat coords location",
-        "ip": "ip clientip ipaddress ipaddr remoteaddr remoteip cip",
+        "ip": "ip clientip ipaddress ipaddr remoteaddr remoteip cip userip visitorip "
+        "clientipaddress",
         "city": "city cityname town",
         "state": "state statename statecode province region",
         "country": "country countrycode countryname",
@@ -33,7 +34,12 @@ USUAL_NAMES = {
         "querytime searchedat ts timestamputc timeutc timelocal timeiso8601 unixtime epoch "
         "date eventdate day hour",
         "user": "user userid userpseudoid clientid authorid visitorid anonymousid anonid "
-        "customerid username uid",
+        "customerid username uid distinctid personid memberid accountid subscriberid profileid "
+        "useruuid userkey userhash hasheduserid usertoken email emailaddress useremail "
+        "customeremail emailhash hashedemail screenname phonenumber visitor fullvisitorid",
+        "device": "deviceid cookieid cookie browserid installid installationid advertisingid "
+        "idfa idfv gaid fingerprint",
+        "session": "sessionid session sessionkey sessiontoken visitid",
         "count": "count searchcount querycount eventcount searches cnt",
         "total": "total",
         "agent": "useragent httpuseragent clientrequestuseragent csuseragent",
@@ -41,6 +47,8 @@ USUAL_NAMES = {
 }
 # Inside a nested object these words mean something else, as in results.count.
 _TOP_LEVEL_ONLY = ("count", "total")
+_IDENTIFYING = {name for role in ("user", "device", "session", "ip") for name in USUAL_NAMES[role]}
+_IDENTIFYING |= {"forwardedfor", "xforwardedfor", "httpxforwardedfor", "xrealip", "gasessionid"}
 _UNITS = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 _PREFIXED = {
     "lat": re.compile(r".*(?:[ _-][Ll]|[a-z]L)at(?:itude)?|.*[ _-]LAT(?:ITUDE)?"),
@@ -66,6 +74,12 @@ def header_score(cells: Iterable[str], options: ReadOptions) -> int:
     short = [cell for cell in cells if len(cell) < 100]
     keys = {column_key(part) for cell in short for part in (cell, cell.rpartition(".")[2])}
     return len({named.get(key) or _ROLES.get(key) for key in keys} - {None})
+
+
+def identifies_users(column: str) -> bool:
+    """Whether a column has a usual name for a person, a device, a session or an IP address."""
+    parts = column.split(".")
+    return any(column_key(".".join(parts[at:])) in _IDENTIFYING for at in range(len(parts)))
 
 
 def _chosen(options: ReadOptions, role: str) -> str | None:
@@ -98,11 +112,11 @@ class Columns:
     def is_named(self, role: str) -> bool:
         return _chosen(self.options, role) not in (None, "none")
 
-    def find(self, role: str) -> str | None:
+    def find(self, role: str, besides: Sequence[str] = ()) -> str | None:
         """The column that the user named for a role, or else the one with the most usual name."""
         name = _chosen(self.options, role)
         if name is None:
-            return self._usual(role)
+            return self._usual(role, besides)
         return None if name == "none" else self.require(name, f"--{role}-column")
 
     def named(self, name: str) -> str | None:
@@ -132,12 +146,12 @@ class Columns:
             self._samples |= self.file.sample([name])
         return self._samples[name]
 
-    def _usual(self, role: str) -> str | None:
+    def _usual(self, role: str, besides: Sequence[str]) -> str | None:
         usual = USUAL_NAMES[role]
         taken = {self.named(name) for r in USUAL_NAMES if (name := _chosen(self.options, r))}
         ranked: dict[tuple[int, int], list[str]] = {}
         for column in self.names:
-            if column in taken and role not in ("ip", "agent"):
+            if column in besides or (column in taken and role not in ("ip", "agent")):
                 continue
             parts = column.split(".")
             for depth in range(1 if role in _TOP_LEVEL_ONLY else len(parts)):
@@ -146,7 +160,7 @@ class Columns:
             if role in _PREFIXED and _PREFIXED[role].fullmatch(column):
                 ranked.setdefault((len(parts), len(usual)), []).append(column)
         best = ranked[min(ranked)] if ranked else []
-        if len(best) > 1 and role != "agent":
+        if len(best) > 1 and role not in ("agent", "device", "session"):
             advice = f"choose with --{role}-column" if len(set(best)) > 1 else "rename one"
             raise InputError(
                 f"{self.source} has several {role} columns ({listing(best)}): {advice}"

@@ -13,6 +13,7 @@ from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, Sieve
+from spatialfocus.reading.times import placeholders
 from spatialfocus.reading.urls import from_urls
 from spatialfocus.reading.values import MISSING, on_distinct, to_amounts, to_text
 
@@ -33,7 +34,7 @@ def convert(
         account.skipped[report.MALFORMED] = raw.malformed
     columns, sieve = raw.columns, Sieve(raw.rows, account)
     for name, allowed in layout.where.items():
-        sieve.drop(_differs(columns[name], allowed), report.NOT_SELECTED)
+        _select(columns[name], name, allowed, sieve)
     result: dict[str, pa.Array | np.ndarray] = {}
     if purpose == Purpose.DOCUMENTS:
         result["text"] = _texts(columns, layout).fill_null("")
@@ -60,13 +61,16 @@ def convert(
     return batch, account
 
 
-def _differs(values: pa.Array, allowed: list[str]) -> pa.Array:
+def _select(values: pa.Array, name: str, allowed: list[str], sieve: Sieve) -> None:
     wanted = {value.casefold() for value in allowed}
 
-    def judge(distinct: pa.Array) -> pa.Array:
-        return pa.array([v.strip().casefold() not in wanted for v in distinct.tolist()], pa.bool_())
+    def differs(distinct: pa.Array) -> pa.Array:
+        found = [value.strip().casefold() for value in distinct.tolist()]
+        seen = wanted.intersection(found)
+        sieve.report.matches.update({f"{name}={v}": int(v.casefold() in seen) for v in allowed})
+        return pa.array([value not in wanted for value in found], pa.bool_())
 
-    return on_distinct(judge, to_text(values).fill_null(""))
+    sieve.drop(on_distinct(differs, to_text(values).fill_null("")), report.NOT_SELECTED)
 
 
 def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
@@ -91,7 +95,7 @@ def _sift_texts(
     if layout.agent:
         sieve.drop(queries.is_crawler(columns[layout.agent]), report.CRAWLER)
     lengths = pc.binary_length(texts).fill_null(0).to_numpy()
-    sieve.drop(lengths == 0, report.EMPTY_QUERY)
+    sieve.drop(lengths == 0, report.NOT_UTF8 if layout.url else report.EMPTY_QUERY)
     sieve.drop(pc.utf8_is_space(texts), report.EMPTY_QUERY)
     if purpose == Purpose.QUERIES and lengths.max(initial=0) > 2 * MAX_QUERY_WORDS:
         # Scripts without spaces have a word every few characters.
@@ -114,6 +118,7 @@ def _times(
         values = pc.binary_join_element_wise(days, clock, " ")
     seconds = layout.clock.seconds(values)
     sieve.drop(np.isnan(seconds), report.BAD_TIME)
+    sieve.drop(placeholders(seconds), report.PLACEHOLDER_TIME)
     if since is not None:
         sieve.drop(seconds < since, report.OUT_OF_PERIOD)
     if until is not None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import pyarrow.compute as pc
 
 from spatialfocus.errors import InputError
-from spatialfocus.reading.columns import Columns, column_key
+from spatialfocus.reading.columns import USUAL_NAMES, Columns, column_key, identifies_users
 from spatialfocus.reading.positions import Positions
-from spatialfocus.reading.times import Clock, kind_of_numbers
+from spatialfocus.reading.times import Clock, are_small_numbers, kind_of_numbers
 from spatialfocus.reading.urls import search_parameters
 from spatialfocus.reading.values import decimal_mark, present
 
@@ -91,10 +91,10 @@ class Layout:
             plain = ", or pass --format text" if purpose == Purpose.DOCUMENTS else ""
             raise columns.missing(f"{usual} column", f"name it with --text-column{plain}")
 
-    def _find_time(self, columns: Columns) -> None:
-        if not (name := columns.find("time")):
+    def _find_time(self, columns: Columns, besides: Sequence[str] = ()) -> None:
+        if not (first_choice := columns.find("time", besides)):
             return
-        options = columns.options
+        name, options = first_choice, columns.options
         date = next(filter(None, map(columns.named, ("date", "event_date", "day"))), None)
         parts = filter(None, map(columns.named, ("time", "hour")))
         clock = next((part for part in parts if _is_time_of_day(columns, part)), None)
@@ -112,10 +112,18 @@ class Layout:
                 f"{where} holds values like {sample[0]}, without a date: "
                 "name another column with --time-column, or pass --time-column none"
             )
+        numbers = kind_of_numbers(sample, where)
+        if numbers == "unix" and are_small_numbers(sample):
+            besides = [*besides, first_choice]
+            if not columns.is_named("time") and columns.find("time", besides):
+                return self._find_time(columns, besides)
+            raise InputError(
+                f"{where} holds numbers like {sample[0]}, which as Unix times would be before "
+                "1973: write dates like 2024-03-15 or 2024-03, name another column with "
+                "--time-column, or pass --time-column none"
+            )
         self.time = name
-        self.clock = Clock(
-            where, options.timezone, options.date_order, kind_of_numbers(sample, where)
-        )
+        self.clock = Clock(where, options.timezone, options.date_order, numbers)
         if not options.date_order:
             orders = self.clock.possible_orders([sample])
             if len(orders) > 1 and columns.file.rereadable and name in columns.file.columns:
@@ -138,11 +146,15 @@ class Layout:
     def _find_users(self, columns: Columns) -> None:
         if columns.options.user_column == "none":
             return
-        user = columns.find("user")
+        user, ip = columns.find("user"), columns.find("ip")
+        users = [user, ip]
         if not columns.is_named("user"):
             # Google Analytics has a user_id only for those who signed in.
             user = columns.named("user_pseudo_id") or user
-        self.users = list(dict.fromkeys(filter(None, [user, columns.find("ip")])))
+            others = [c for c in columns.names if column_key(c) in USUAL_NAMES["user"]]
+            # One person has more sessions than addresses.
+            users = [user, *others, columns.find("device"), ip or columns.find("session")]
+        self.users = list(dict.fromkeys(filter(None, users)))
 
     def _find_counts(self, columns: Columns, purpose: Purpose) -> None:
         options = columns.options
@@ -177,7 +189,7 @@ class Layout:
                 self.keep[name] = columns.require(name, "its spelling")
         if purpose == Purpose.QUERIES:
             for name, column in self.keep.items():
-                if column in (*self.users, columns.find("ip")):
+                if column in (*self.users, columns.find("ip")) or identifies_users(column):
                     raise InputError(
                         f"{name} identifies users, so it cannot be kept in counts or results: "
                         "choose another column, or pick rows out with --where"

@@ -81,17 +81,22 @@ class ReadOptions:
 
     def conditions(self) -> dict[str, list[str]]:
         """`where` as columns and their allowed values. A row must match in every column."""
+        allowed: dict[str, list[str]] = {}
         if isinstance(self.where, Mapping):
-            return {
+            allowed = {
                 column: list(map(str, value if isinstance(value, list | tuple | set) else [value]))
                 for column, value in self.where.items()
             }
-        allowed: dict[str, list[str]] = {}
-        for condition in [self.where] if isinstance(self.where, str) else self.where:
-            column, equals, value = condition.partition("=")
-            if not (column and equals):
-                raise InputError(f"--where {condition} is not understood: write COLUMN=VALUE")
-            allowed.setdefault(column.strip(), []).append(value.strip())
+        else:
+            for condition in [self.where] if isinstance(self.where, str) else self.where:
+                column, equals, value = condition.partition("=")
+                if not (column and equals) or value.startswith("="):
+                    raise _not_an_equality(condition)
+                allowed.setdefault(column.strip(), []).append(value.strip())
+        for column, values in allowed.items():
+            # Names are matched without their punctuation, so "device!" would mean "device".
+            if column.endswith(tuple("!<>~^$*|≠≤≥")):
+                raise _not_an_equality(f"{column}={','.join(values)}")
         return allowed
 
     def _instant(self, name: str) -> int | None:
@@ -111,3 +116,10 @@ class ReadOptions:
             ) from None
         zone = zoneinfo.ZoneInfo(self.timezone) if self.timezone else datetime.UTC
         return int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
+
+
+def _not_an_equality(condition: str) -> InputError:
+    return InputError(
+        f"--where {condition} is not understood, as the only operator is a single =: "
+        "write COLUMN=VALUE, once for each value to keep"
+    )

@@ -1,5 +1,6 @@
 """Where each row is: which columns say so, and what they say."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,6 +26,8 @@ _TWEET_POINTS = {"coordinates.coordinates": True, "geo.coordinates.coordinates":
 _TWEET_POINTS |= {"geo.coordinates": False}
 _TWEET_BOX = "place.bounding_box.coordinates"
 _LEVELS = ("city", "state", "country")
+# Some country has a state of each such name.
+_COMPASS = re.compile(r"(?i)(?:(?:north|south|east|west)(?:ern)?|central|cent(?:er|re)|region|\W)+")
 
 
 class Locators:
@@ -53,6 +56,7 @@ class Positions:
     names: dict[str, str] = field(default_factory=dict)
     known_city: str | None = None  # empty where the coordinates are only a country's
     tweets: bool = False
+    to_360: bool = False  # longitudes run from 0 to 360
 
     @classmethod
     def find(cls, columns: Columns) -> "Positions":
@@ -67,11 +71,14 @@ class Positions:
                 raise columns.missing(f"{lacking} column", f"name it with --{lacking}-column")
         if found.lat:
             found.known_city = columns.named("ClientCity")
+            found.to_360 = _run_to_360(*found._coordinates(columns.sample))
         elif "point" in asked or not (by_name or by_address):
             found._find_points(columns)
         if not (found.lat or found.points or found.box) and (by_name or not found.ip):
             found.names |= {level: name for level in _LEVELS if (name := columns.find(level))}
             found.ip = None
+            if "state" not in asked and _is_other_region(columns, found.names.get("state", "")):
+                del found.names["state"]
             if not (by_name or "city" in found.names) and columns.find("ip"):
                 found.names = {}  # the addresses would tell much more than a country does
         if not found.columns():
@@ -179,7 +186,10 @@ class Positions:
 
     def _coordinates(self, column: Callable[[str], pa.Array]) -> Position:
         if self.lat and self.lon:
-            return to_degrees(column(self.lat)), to_degrees(column(self.lon))
+            lat, lon = to_degrees(column(self.lat)), to_degrees(column(self.lon))
+            if self.to_360:
+                lon = np.where((lon > 180) & (lon <= 360), np.round(lon - 360, 10), lon)
+            return lat, lon
         pairs = [
             points.read_points(column(name))[:: -1 if longitude_first else 1]
             for name, longitude_first in self.points.items()
@@ -188,3 +198,20 @@ class Positions:
         for pair in pairs[1:]:
             lat, lon = np.where(np.isnan(lat), pair, (lat, lon))
         return lat, lon
+
+
+def _run_to_360(lat: np.ndarray, lon: np.ndarray) -> bool:
+    """Whether longitudes above 180 are the file's habit, rather than slips or another unit."""
+    strays = np.count_nonzero((lon < 0) | (lon > 360) | (abs(lat) > 90))
+    return bool(np.count_nonzero(lon > 180) > max(1, 0.02 * len(lon), 50 * strays))
+
+
+def _is_other_region(columns: Columns, name: str) -> bool:
+    """Whether a column called region holds no states, as with sales territories."""
+    if column_key(name.rpartition(".")[2]) != "region":
+        return False
+    from spatialfocus.places.gazetteer import find_states
+
+    values = present(columns.sample(name)).drop_null().unique().tolist()
+    states = (find_states(value) for value in values if not _COMPASS.fullmatch(value))
+    return bool(values) and not any(states)

@@ -21,6 +21,7 @@ ROUTINE = (NOT_SELECTED, OUT_OF_PERIOD, NOT_A_SEARCH, CRAWLER, NOT_GEOTAGGED, ZE
 
 MALFORMED = "malformed line"
 EMPTY_QUERY = "empty query"
+NOT_UTF8 = "query not percent-encoded as UTF-8"
 LONG_QUERY = "query too long"
 NO_POSITION = "missing or unreadable position"
 OUT_OF_RANGE = "coordinates out of range"
@@ -30,6 +31,7 @@ UNKNOWN_ADDRESS = "address not in the IP database"
 UNKNOWN_PLACE = "unknown place name"
 AMBIGUOUS_PLACE = "ambiguous place name"
 BAD_TIME = "missing or unreadable time"
+PLACEHOLDER_TIME = "placeholder time of 1970-01-01"
 BAD_COUNT = "missing, negative or unreadable count"
 
 ASSUMED_PLACE = "names taken as by far the largest place so called"
@@ -39,7 +41,7 @@ _ADVICE = {
     BAD_TIME: ". Name another column with --time-column, or pass --time-column none",
     IMPRECISE: ". To use such rows, pass --keep-imprecise",
     PLACEHOLDER: ". To use such rows, pass --keep-imprecise",
-    OUT_OF_RANGE: ". Positions must be degrees, within ±90 and ±180",
+    OUT_OF_RANGE: ". Positions must be degrees, within ±90 and ±180 rather than 0 to 360",
     AMBIGUOUS_PLACE: ". Add a state or country column",
     UNKNOWN_ADDRESS: ". Behind a proxy, name the visitor's address with --ip-column",
 }
@@ -52,12 +54,14 @@ class Report:
     kept: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     names: Counter[tuple[str, str]] = field(default_factory=Counter)
+    matches: Counter[str] = field(default_factory=Counter)  # batches that meet each --where
     first_malformed: str = ""
 
     def add(self, other: "Report") -> None:
         self.kept += other.kept
         self.skipped.update(other.skipped)
         self.names.update(other.names)
+        self.matches.update(other.matches)
         self.first_malformed = self.first_malformed or other.first_malformed
 
     def examples(self, cause: str, min_rows: int = 1) -> str:
@@ -78,6 +82,8 @@ class Report:
         judged = self.kept + self.skipped[OUT_OF_PERIOD] + unusable
         if not self.kept and not self.skipped:
             raise InputError(f"{name} has no rows")
+        if unmatched := [condition for condition, rows in self.matches.items() if not rows]:
+            warn(f"no row of {name} has {' or '.join(unmatched)}: check --where")
         if not self.kept:
             advice = _ADVICE.get(self.skipped.most_common(1)[0][0], "")
             raise InputError(f"no row of {name} is left: {self._listing(self.skipped)}{advice}")

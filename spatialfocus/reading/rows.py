@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
-from spatialfocus.progress import progress_bar
+from spatialfocus.progress import note, progress_bar
 from spatialfocus.reading import tables
 from spatialfocus.reading.columns import Columns
 from spatialfocus.reading.convert import convert
@@ -140,6 +140,12 @@ class Rows:
         for report in reports:
             self.report.add(report)
         self.report.check(self.name, self.options.max_skipped)
+        is_log = self._purpose == Purpose.QUERIES and not self.is_table
+        if is_log and not self.has_user and self.options.user_column is None:
+            note(
+                f"{self.name} has no user column, so each row counts as a user and one person's "
+                "repeats can be shown: if a column identifies users, name it with --user-column"
+            )
 
     def files(self) -> Iterator[File]:
         """The files that are not empty, each opened when its turn comes."""

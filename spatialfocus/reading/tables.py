@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.errors import InputError
+from spatialfocus.progress import note
 from spatialfocus.reading.convert import KEEP
 from spatialfocus.reading.formats.base import BATCH_ROWS
 
@@ -45,6 +46,11 @@ def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.
         raise InputError(
             f"--totals lacks the place{' or time' * ('time' in keys)} of {len(unlisted):,} rows of "
             f"{name}, such as {lat:g},{lon:g}: list every place, with the same coordinates"
+        )
+    if "time" in frame and "time" not in keys and (times := frame["time"].nunique()) > 1:
+        note(
+            f"--totals has no time column, so each total is used for every one of the {times:,} "
+            f"time steps of {name}: if they are totals of the whole period, pass --time-column none"
         )
     # Totals that do not vary, such as populations, hold at every time step and in every segment.
     if steps := [key for key in _keys(frame) if key not in keys]:

@@ -15,6 +15,7 @@ from spatialfocus.reading.values import floats, on_distinct, plain_numbers, to_t
 
 DAY = 86_400
 _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # 1900 and 2200
+_EARLIEST_UNIX = 1e8  # 1973: a smaller number is a duration, a month or a placeholder
 _SPREADSHEET_1970 = 25_569
 _SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
 
@@ -27,7 +28,7 @@ _MACHINE_LAYOUTS = {
 _CLOCK = (
     r"(?i)^(?P<before>.*?)(?:^|[\sT:,_])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)"
     r"(?:[.,]\d+)?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?P<zone>[a-z]{1,5}\b)?\s*"
-    r"(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?(?P<after>.*)$"
+    r"(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?(?P<after>.*?)(?:\(.*\))?$"
 )
 _WITHOUT_COLONS = (
     (
@@ -89,6 +90,8 @@ class Clock:
         values = floats(numbers)
         if self.numbers == "spreadsheet":
             return self._from_local(np.round((values - _SPREADSHEET_1970) * DAY))
+        if (small := values < _EARLIEST_UNIX).any():
+            values = np.where(small, np.nan, values)
         if not (values >= 1e11).any():
             return np.floor(values)
         # From 1973 on, each unit has its own range of sizes.
@@ -186,6 +189,21 @@ def kind_of_numbers(sample: pa.Array, column: str) -> str:
     return (
         "spreadsheet" if len(numbers) and first <= numbers.min() <= numbers.max() < last else "unix"
     )
+
+
+def are_small_numbers(sample: pa.Array) -> bool:
+    """Whether most values, zeros aside, are numbers too small to be Unix times."""
+    numbers = plain_numbers(pc.replace_substring(sample, ",", "."))
+    small = numbers[numbers != 0] < _EARLIEST_UNIX
+    return bool(2 * small.sum() > len(small))
+
+
+def placeholders(seconds: np.ndarray) -> np.ndarray:
+    """Where the time is zero as some zone writes it, unless the times do go back that far."""
+    early = seconds < _EARLIEST_UNIX
+    if early.any() and abs(seconds[early]).max() < DAY:
+        return early & ((seconds >= _EARLIEST_UNIX).any() or np.ptp(seconds[early]) == 0)
+    return np.zeros_like(early)
 
 
 def _among(values: pa.Array, *choices: str) -> np.ndarray:

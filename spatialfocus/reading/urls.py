@@ -1,19 +1,22 @@
 """The query in a URL, a request line or a bare query string."""
 
+import re
 from collections.abc import Sequence
+from urllib.parse import unquote_plus
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.parallel import kernel
-from spatialfocus.reading.values import to_text
+from spatialfocus.reading.values import on_distinct, to_text
 from spatialfocus.utf8 import as_strings, strings_from_buffers, utf8_buffers
 
 _PARAMETERS = ("q", "query", "search", "search_term", "search_query", "keyword", "keywords")
 # These often mean something else, so they count only in a log that has none of the above.
 _DOUBTFUL_PARAMETERS = ("s", "k", "term", "text", "searchTerm", "wd")
 _ASSET = r"(?i)^[^?]*(?:\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|js|woff2?)|/_next/image)\?"
+_ESCAPE = r"%[2-7C-Fc-f][0-9A-Fa-f]"
 
 _AMPERSAND, _QUESTION_MARK, _HASH, _PERCENT, _PLUS, _SPACE = b"&?#%+ "
 _PROTOCOL = np.frombuffer(b" HTTP/", np.uint8)
@@ -42,8 +45,24 @@ def from_urls(urls: pa.Array, parameters: Sequence[str]) -> pa.Array:
         queries = values.cast(pa.string())
     except pa.ArrowInvalid:
         queries = pa.array(map(_text_or_empty, values.tolist()), pa.string())
+    if (content == _PERCENT).any():
+        encoded = pc.match_substring_regex(queries, _ESCAPE)
+        again = on_distinct(_decoded_again, queries.filter(encoded))
+        queries = pc.replace_with_mask(queries, encoded, again)
     other = pc.or_(np.diff(bounds) == 0, pc.match_substring_regex(urls, _ASSET))
     return pc.if_else(other, None, queries)
+
+
+def _decoded_again(queries: pa.Array) -> pa.Array:
+    """Redirects encode a query once more, and an e-mail address would then pass for words."""
+
+    def decoded(query: str) -> str:
+        try:
+            return unquote_plus(re.sub("%(?:25)+(?=[0-9A-Fa-f]{2})", "%", query), errors="strict")
+        except UnicodeDecodeError:  # as in 100%cashmere
+            return query
+
+    return pa.array(map(decoded, queries.tolist()), pa.string())
 
 
 def _text_or_empty(value: bytes) -> str:

@@ -16,6 +16,8 @@ def test_a_city_wins_over_its_suburbs_but_not_over_other_cities():
         "New York City, NY, US": (40.68, -73.84),
         "Providence, RI, US": (41.82, -71.41),
         "Green Bay, WI, US": (44.5, -88.06),
+        "Memphis, TN, US": (35.08, -90.06),
+        "Chicago, IL, US": (41.93, -87.77),
         "Lagos, NG": (6.6, 3.35),
         "Wilmington, NC, US": (31.9, -76.5),
         None: (np.nan, 0),
@@ -28,6 +30,7 @@ def test_nearest_places_equal_a_plain_search():
     rng = np.random.default_rng(0)
     lat, lon = np.degrees(np.arcsin(rng.uniform(-1, 1, 3000))), rng.uniform(-180, 180, 3000)
     towns = read_cities(15_000, ["landmark"]).to_pandas().query("landmark")
+    towns = towns[towns.population != 641_608]  # a district of Memphis
     found = places.nearest_places(lat, lon)
     for at in range(0, 3000, 30):
         km = distance_km(lat[at], lon[at], towns.lat, towns.lon)
@@ -126,3 +129,11 @@ def test_bad_geojson_is_refused(tmp_path):
         path.write_text(content)
         with pytest.raises(InputError, match=message):
             places.read_polygons(path)
+
+
+def test_a_position_may_be_a_pair():
+    assert places.locate((42.36, -71.06)) == places.locate("42.36,-71.06")
+    assert places.area((42.36, -71.06)).contains([42.5, 43.5], [-71, -71]).tolist() == [True, False]
+    for pair in [(151, -33), (np.nan, 0), (1, 2, 3), ("a", "b")]:
+        with pytest.raises(InputError, match="not a position"):
+            places.area(pair)

@@ -42,6 +42,10 @@ def open_format(source: Any, options: ReadOptions, *, plain_text: bool) -> Forma
 def _detect(source: Source, head: bytes, options: ReadOptions, plain_text: bool) -> str:
     if head.startswith(b"PAR1") and b"\0" in head:
         return "parquet"
+    if head.startswith(b"PK\x03\x04") and source.suffix == ".zip":
+        raise InputError(f"{source.name} is a zip archive: unpack it, or compress with gzip")
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise InputError(f"{source.name} is UTF-16 text: pass --encoding utf-16")
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "xlsx"
     if _BINARY.search(head, 0, 4096):

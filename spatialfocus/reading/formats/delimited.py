@@ -23,6 +23,8 @@ from spatialfocus.reading.sources import HEAD_BYTES, Block, Source
 
 TITLE_ROWS = 40
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+# One name, or several with no space after the delimiter as a sentence would have.
+_BARE_NAMES = rb'[,;\t|]?"?\w[\w ]*"?(?:[,;\t|]"?\w[\w ]*"?)*'
 
 
 @dataclass(frozen=True)
@@ -200,8 +202,10 @@ def has_header(head: bytes, options: ReadOptions) -> bool:
     header = find_header(head, options, first_line=True)
     if options.text_column and column_key(options.text_column) in map(column_key, header.cells):
         return True
+    names_text = any(column_key(cell) in USUAL_NAMES["text"] for cell in header.cells)
+    if names_text and header.line == 1 and re.fullmatch(_BARE_NAMES, head[: header.end].strip()):
+        return True
     text = head[header.end : 1 << 16].decode(errors="replace")
     widths = [len(record) for record in split_records(text, header.delimiter) if record][:20]
     regular = widths.count(len(header.cells)) > 0.9 * len(widths)
-    names_text = any(column_key(cell) in USUAL_NAMES["text"] for cell in header.cells)
     return regular and len(header.cells) > 1 and (names_text or header.score > 1)

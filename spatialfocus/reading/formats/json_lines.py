@@ -24,6 +24,7 @@ from spatialfocus.reading.sql import evaluate
 _ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "rows", "items")
 _FIELD_ROWS = 500  # fields are looked for in this many first rows, and as many of the first block
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_BY_COLUMN = re.compile(rb'\s*\{\s*(?:"[^"\n]*":\s*\{\s*"\d+":|"columns":[^]]*\],\s*"index":)')
 # Few tweets have these, so the first thousands may show none.
 _TWEET_FIELDS = {
     "truncated": "coordinates.coordinates geo.coordinates place.bounding_box.coordinates "
@@ -35,7 +36,13 @@ _TWEET_FIELDS = {
 class JsonLines(TextFormat):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        lines = [line for line in source.head().split(b"\n", 5)[:5] if line.strip()]
+        head = source.head()
+        if _BY_COLUMN.match(head) and b"\n{" not in head:
+            raise InputError(
+                f"{self.name} is laid out by column, as pandas' to_json does by default: "
+                'write it with to_json(orient="records")'
+            )
+        lines = [line for line in head.split(b"\n", 5)[:5] if line.strip()]
         self.line_by_line = any(
             isinstance(value, dict) and _records(value) == [value] and not line.startswith(b" ")
             for line in lines

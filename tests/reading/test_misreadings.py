@@ -1,0 +1,156 @@
+"""Inputs that could be taken for something else without a word."""
+
+import io
+import logging
+import sys
+
+import pandas as pd
+import pytest
+
+from spatialfocus.errors import InputError
+from spatialfocus.reading import ReadOptions, open_documents, open_rows
+from tests.reading.samples import LOG, assert_is_the_log, read, table_of
+
+ROW = pd.DataFrame({"query": ["a"], "lat": 1, "lon": 2})
+
+
+@pytest.fixture
+def notes(caplog):
+    caplog.set_level(logging.INFO, "spatialfocus")
+    return caplog
+
+
+@pytest.mark.parametrize(
+    "where", ["user!=u1", "lat>=1", "lat <= 1", "lat>1", "user==u1", "user~=u", {"user!": "u1"}]
+)
+def test_where_has_one_operator(where):
+    with pytest.raises(InputError, match="only operator"):
+        ReadOptions(where=where)
+
+
+def test_a_where_value_without_rows_is_named(save, small_blocks, caplog):
+    path = save(LOG.assign(device=["tv"] * 64 + ["phone"]).to_csv())
+    assert len(read(path, where=["device=Phone", "device=tablte"])) == 1
+    assert caplog.messages[-1].endswith("has device=tablte: check --where")
+
+
+@pytest.mark.parametrize(
+    "name", ["Email", "session_id", "deviceId", "distinct_id", "visitor", "cookie", "account_id"]
+)
+def test_users_go_by_many_names_and_none_can_be_kept(name, notes):
+    assert_is_the_log(read(LOG.rename(columns={"user": name})))
+    assert "no user column" not in notes.text
+    for options in ({}, {"user_column": "none"}):
+        with pytest.raises(InputError, match="identifies users"):
+            read(LOG.assign(**{name: "x"}), keep=[name], **options)
+    documents = open_documents(LOG.assign(**{name: "x"}), located=True, keep=[name])
+    assert set(table_of(documents)[f"keep:{name}"]) == {"x"}
+
+
+@pytest.mark.parametrize("name", ["email", "device_id", "ip"])
+def test_a_person_counts_once_however_many_sessions(name):
+    log = LOG.rename(columns={"user": name}).assign(session_id=range(len(LOG)))
+    assert_is_the_log(read(log))
+    assert_is_the_log(read(log.assign(user_id="")))
+
+
+def test_a_log_without_users_gets_a_note(notes):
+    read(ROW, user_column="none")
+    assert not notes.text
+    read(ROW)
+    assert "each row counts as a user" in notes.text
+    assert "--user-column" in notes.text
+
+
+@pytest.mark.parametrize("numbers", [0.123, "19721", 202603])
+def test_small_numbers_are_not_times(numbers):
+    assert_is_the_log(read(LOG.assign(date=LOG.time, time=numbers)))
+    with pytest.raises(InputError, match=f"numbers like {numbers}.*before 1973"):
+        read(LOG.assign(time=numbers))
+    with pytest.raises(InputError, match="before 1973"):
+        read(LOG.assign(date=LOG.time, time=numbers), time_column="time")
+
+
+@pytest.mark.parametrize("zero", ["0", "-1", "1970-01-01T00:00:00Z", "1969-12-31 19:00:00"])
+def test_time_zero_is_skipped_in_a_modern_log(zero, save):
+    rows = open_rows(save(LOG.to_csv(index=False) + f"{zero},u,1,2,a"))
+    assert_is_the_log(table_of(rows))
+    assert rows.skipped.total() == 1
+
+
+def test_dates_around_1970_stay_in_an_old_log():
+    dates = ["1969-12-30", "1970-01-01", "2024-01-01"]
+    found = read(pd.DataFrame({"query": "a", "lat": 1, "lon": 2, "date": dates}))
+    assert found["time"].tolist() == [-172_800, 0, 1_704_067_200]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("text\nred sox\n\nkava\n", ["red sox", "", "kava"]),
+        ('"Query"\r\n"a, b"\r\n', ["a, b"]),
+        ("id,text\n1,red sox\n2\n", ["red sox", ""]),
+        ("text me\nkava\n", ["text me", "kava"]),
+        ("Text!\nkava\n", ["Text!", "kava"]),
+        ("hi, text\nkava\n", ["hi, text", "kava"]),
+    ],
+)
+def test_piped_documents_may_have_a_header(content, texts, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    assert table_of(open_documents("-", located=False))["text"].tolist() == texts
+
+
+def test_totals_without_times_get_a_note(notes):
+    table = pd.DataFrame({"term": "a", "lat": 1, "lon": 2, "count": 1, "date": ["2024-01-01"]})
+    totals = pd.DataFrame({"lat": [1], "lon": 2, "total": 10})
+    read(table, totals=totals)
+    assert not notes.text
+    read([table, table.assign(date="2024-01-02")], totals=totals)
+    assert "every one of the 2 time steps" in notes.text
+
+
+def test_queries_encoded_twice_or_not_as_utf8():
+    queries = {
+        "jane%2540mail.com": "jane@mail.com",
+        "jane%252540mail.com": "jane@mail.com",
+        "caf%25C3%25A9%2Bbar": "café bar",
+        "100%25cashmere": "100%cashmere",
+        "c%2B%2B+50%25": "c++ 50%",
+    }
+    urls = [f"/?q={query}" for query in (*queries, "caf%E9")]
+    rows = open_rows(pd.DataFrame({"url": urls, "lat": 1, "lon": 2}))
+    assert table_of(rows)["text"].tolist() == list(queries.values())
+    assert rows.skipped == {"query not percent-encoded as UTF-8": 1}
+
+
+def test_longitudes_to_360_are_wrapped_but_a_slip_is_not():
+    assert_is_the_log(read(LOG.assign(lon=LOG.lon % 360)))
+    assert len(read(LOG.assign(lon=[200] + [20] * 64))) == 64
+
+
+def test_javascript_dates():
+    local = LOG.time.dt.tz_convert("America/New_York")
+    times = local.dt.strftime("%a %b %d %Y %H:%M:%S GMT%z (Eastern Time)")
+    assert_is_the_log(read(LOG.assign(time=times)))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", ROW.to_csv().encode("utf-16"), "is UTF-16 text: pass --encoding utf-16"),
+        ("a.json", ROW.to_json(), 'orient="records"'),
+        ("a.json", ROW.to_json(orient="split", indent=2), 'orient="records"'),
+        ("a.csv.zip", b"PK\x03\x04" + bytes(50), "is a zip archive"),
+    ],
+)
+def test_other_layouts_are_named(name, content, message, save):
+    with pytest.raises(InputError, match=message):
+        read(save(content, name))
+
+
+def test_a_region_is_a_state_only_if_it_holds_states():
+    log = pd.DataFrame({"query": "a", "city": ["Boston", "Seattle"], "region": ["East", "West"]})
+    assert read(log)["lon"].round().tolist() == [-71, -122]
+    assert read(log.assign(city="Portland", region="Maine"))["lon"].round().tolist() == [-70, -70]
+    with pytest.raises(InputError, match="no lat and lon"):
+        read(log.drop(columns="city"))
