@@ -202,7 +202,7 @@ class Positions:
 
 def _run_to_360(lat: np.ndarray, lon: np.ndarray) -> bool:
     """Whether longitudes above 180 are the file's habit, rather than slips or another unit."""
-    strays = np.count_nonzero((lon < 0) | (lon > 360) | (abs(lat) > 90))
+    strays = int(np.count_nonzero((lon < 0) | (lon > 360) | (abs(lat) > 90)))
     return bool(np.count_nonzero(lon > 180) > max(1, 0.02 * len(lon), 50 * strays))
 
 
