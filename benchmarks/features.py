@@ -2,7 +2,7 @@
 
 python -m benchmarks.features FOLDER [--rows N]
 
-A first run has no compiled kernels at all. An API call comes second in its process, so it pays for
+A first run has no compiled kernels at all. An API call is not the first in its process, so it pays for
 neither imports nor loading kernels. Every job starts from the CSV file.
 """
 
@@ -25,7 +25,10 @@ JOBS = [
     ("spatialfocus fit LOG -t cubs", "spatialfocus.fit(LOG, 'cubs')"),
     ("spatialfocus fit LOG", "spatialfocus.fit(LOG)"),
     ("spatialfocus fit LOG --background", "spatialfocus.fit(LOG, background=True)"),
-    ("spatialfocus fit LOG --centers auto", "spatialfocus.fit(LOG, centers='auto')"),
+    (
+        "spatialfocus fit LOG --centers auto --min-count 100",
+        "spatialfocus.fit(LOG, centers='auto', min_count=100)",
+    ),
     (f"spatialfocus track LOG -t '{STORM}'", f"spatialfocus.track(LOG, {STORM!r})"),
     ("spatialfocus trends LOG", "spatialfocus.trends(LOG)"),
     ("spatialfocus distinctive LOG", "spatialfocus.distinctive(LOG)"),
@@ -50,11 +53,11 @@ JOBS = [
 ]
 SECOND_CALL = """
 import sys, time, geoloc, spatialfocus
-call, small, log, output = sys.argv[1:]
-for LOG, OUT in [(small, small + ".out"), (log, output)]:
-    start = time.perf_counter()
+call, small, large = sys.argv[1:]
+for LOG in (small, small, large):
+    OUT, start = LOG + ".out", time.perf_counter()
     eval(call)
-print(time.perf_counter() - start)
+    print(time.perf_counter() - start)
 """
 
 
@@ -81,18 +84,17 @@ def main():
     for line, call in (job for job in JOBS if arguments.only in job[0]):
         with tempfile.TemporaryDirectory() as empty:
             first = run_command(line, logs[0], {"NUMBA_CACHE_DIR": empty})
-        apis = [
-            run(sys.executable, "-c", SECOND_CALL, call, logs[0], log, f"{log}.out") for log in logs
-        ]
+        apis = run(sys.executable, "-c", SECOND_CALL, call, *logs).output.split()[1:]
         row = {"job": f"`{line.replace(' LOG', '')}`", "first run s": first.seconds}
         for size, log, api in zip(("", "x10 "), logs, apis, strict=True):
             command = run_command(line, log)
             row |= {
                 f"{size}command s": command.seconds,
-                f"{size}API s": float(api.output),
+                f"{size}API s": float(api),
                 f"{size}MB": command.peak_mb,
             }
         rows.append(row)
+        print(row, file=sys.stderr)
     print_table(f"A simulated log of {arguments.rows:,} rows, and of ten times as many", rows)
 
 

@@ -12,6 +12,7 @@ from spatialfocus.counting.scratch import Held
 from spatialfocus.counting.settings import Settings
 from spatialfocus.counting.view import View
 from spatialfocus.errors import InputError
+from spatialfocus.progress import warn
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class Counts:
         split = self.split_by(column)
         wanted = {value.casefold() for value in values}
         matching = [value for value in split.segment_values() if value.casefold() in wanted]
+        for value in sorted(wanted - set(map(str.casefold, matching))):
+            warn(f"--where {column}={value} matches no row")
         if len(matching) > 1 and self.settings.has_user:
             raise InputError(
                 f"stored counts hold a user once for each value of {column!r}, so cannot join "
