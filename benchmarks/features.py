@@ -2,8 +2,8 @@
 
 python -m benchmarks.features FOLDER [--rows N]
 
-A first run has no compiled kernels at all. An API call is not the first in its process, so it pays for
-neither imports nor loading kernels. Every job starts from the CSV file.
+A first run has no compiled kernels at all. An API call is not the first in its process, so it
+pays for neither imports nor loading kernels. Every job starts from the CSV file.
 """
 
 import argparse

@@ -78,8 +78,13 @@ def landmarks(cities):
     for _, members in cities[cities["population"] >= WELL_KNOWN_POPULATION].groupby("country"):
         lat, lon, people = members[["lat", "lon", "population"]].to_numpy().T
         reach_km = 8 * np.sqrt(people / 1e6)
-        near = distance_km(lat[:, None], lon[:, None], lat, lon) < reach_km
-        result[members.index] = ~(near & (people > 1.5 * people[:, None])).any(axis=1)
+        apart_km = distance_km(lat[:, None], lon[:, None], lat, lon)
+        part_of = (apart_km < reach_km) & (people > 1.5 * people[:, None])
+        # GeoNames gives some districts, such as South Boston, the population of their whole city.
+        names = members["name"].tolist()
+        for one, other in np.argwhere((apart_km < 15) & (people > 0.5 * people[:, None])):
+            part_of[one, other] |= names[one].endswith(f" {names[other]}")
+        result[members.index] = ~part_of.any(axis=1)
     return result
 
 

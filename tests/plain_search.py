@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 MAX_ALPHA = 10
 
@@ -50,6 +51,8 @@ def fit_at(center_lat, center_lon, lat, lon, s, n, d0):
     return PlainFit(center_lat, center_lon, np.exp(log_peak) * d0**alpha, alpha, -best.fun)
 
 
+# BLAS's threads would make these short sums several times slower, and the comparison unfair.
+@threadpool_limits.wrap(1)
 def plain_search(lat, lon, s, n, d0):
     def best_of(centers):
         fits = (fit_at(*center, lat, lon, s, n, d0) for center in centers)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from spatialfocus.parallel import slices
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
 
 _KM_PER_TENFOLD = 25
 _TILES_PER_RADIUS = (2, 12)
-# GeoNames gives this district the population of its whole city, so it would outrank the city.
-_OVERSIZED_DISTRICT = "New South Memphis"
 
 
 def nearest_names(lat: ArrayLike, lon: ArrayLike) -> list[str | None]:
@@ -79,8 +76,6 @@ def _distances_km(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 @functools.cache
 def _cities() -> tuple[pa.Table, np.ndarray, np.ndarray]:
     table = read_cities(WELL_KNOWN_POPULATION, ["name", "state", "country", "landmark"])
-    table = table.filter(
-        pc.and_(table["landmark"], pc.not_equal(table["name"], _OVERSIZED_DISTRICT))
-    )
+    table = table.filter(table["landmark"])
     vectors = to_vectors(table["lat"].to_numpy(), table["lon"].to_numpy())
     return table, vectors, _KM_PER_TENFOLD * np.log10(table["population"].to_numpy())
