@@ -12,11 +12,11 @@ from spatialfocus.sphere import distance_km
 
 def test_a_city_wins_over_its_suburbs_but_not_over_other_cities():
     positions = {
-        "Boston, MA, US": (42.37, -71.11),
         "New York City, NY, US": (40.68, -73.84),
         "Providence, RI, US": (41.82, -71.41),
         "Green Bay, WI, US": (44.5, -88.06),
         "Memphis, TN, US": (35.08, -90.06),
+        "Boston, MA, US": (42.333, -71.05),
         "Chicago, IL, US": (41.93, -87.77),
         "Lagos, NG": (6.6, 3.35),
         "Wilmington, NC, US": (31.9, -76.5),
@@ -30,7 +30,6 @@ def test_nearest_places_equal_a_plain_search():
     rng = np.random.default_rng(0)
     lat, lon = np.degrees(np.arcsin(rng.uniform(-1, 1, 3000))), rng.uniform(-180, 180, 3000)
     towns = read_cities(15_000, ["landmark"]).to_pandas().query("landmark")
-    towns = towns[towns.population != 641_608]  # a district of Memphis
     found = places.nearest_places(lat, lon)
     for at in range(0, 3000, 30):
         km = distance_km(lat[at], lon[at], towns.lat, towns.lon)
