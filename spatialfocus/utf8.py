@@ -19,6 +19,10 @@ def as_strings(texts: Texts) -> pa.Array:
     strings = texts.cast(pa.large_string())
     if isinstance(strings, pa.ChunkedArray):
         strings = strings.combine_chunks()
+    # Casting a slice leaves offsets that start above 0, with which Arrow's ascii_lower reads the
+    # wrong bytes. Concatenating starts them afresh.
+    if len(strings) and not strings.offset and np.frombuffer(strings.buffers()[1], np.int64, 1)[0]:
+        strings = pa.concat_arrays([strings])
     return strings.fill_null("") if strings.null_count else strings
 
 

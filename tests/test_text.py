@@ -57,6 +57,14 @@ def test_contacts_go_unless_they_are_asked_for():
     assert words(message, keep_contacts=True)[:2] == ["ask", "@ann_b"]
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_a_slice_of_an_arrow_array_has_its_own_words(kind):
+    texts = [f"Text {number} मुंबई" for number in range(20)]
+    expected = [text.lower().split() for text in texts[7:]]
+    assert tokenize(pa.array(texts, kind)[7:]).to_lists() == expected
+    assert tokenize(pa.chunked_array([pa.array(texts, kind)])[7:]).to_lists() == expected
+
+
 def test_whole_queries_and_phrases():
     assert whole_queries(["  Red\tSOX ", " ", "007"]).to_lists() == [["red sox"], [], ["007"]]
     phrases = with_phrases(tokenize(["a b c", "", "d"]), 3).to_lists()

@@ -1,7 +1,7 @@
 """One term's path: dynamic programming over the coarse mesh, and then over ever finer ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ _REACH = 3  # a fine mesh has 7 by 7 candidates
 _MAX_MESHES = 16
 _DISPERSION_SAMPLE = 24
 _WINDOWS_AT_ONCE = 64
+# Every mesh needs every window's totals again.
+_REMEMBERED_TOTALS = 20_000_000
 # A random walk is rougher than real stories are, and would follow too much of the noise.
 _EXTRA_SMOOTHING = 4.0
 
@@ -35,6 +37,7 @@ class Tracker:
     starts: np.ndarray
     window: int
     step: int
+    _remembered: dict[int, np.ndarray] = field(default_factory=dict)
 
     def unsmoothed(self) -> np.ndarray:
         """Each window's own best Focus."""
@@ -57,7 +60,7 @@ class Tracker:
                 if spacing < self.fitter.min_angle / 4:
                     break
                 if offsets[chosen].max() < _REACH or left < _MAX_MESHES * 2 / 3:
-                    spacing /= 2.5
+                    spacing /= _REACH
         exact = thread_map(
             lambda t: fit_exactly(self._sample(self.starts[t]), as_focus(foci[t])), range(len(foci))
         )
@@ -150,7 +153,11 @@ class Tracker:
         return self.hits.by_cell(start, start + self.window)
 
     def _totals(self, start: int) -> np.ndarray:
-        return self.totals.by_cell(start, start + self.window)
+        if (totals := self._remembered.get(start)) is None:
+            totals = self.totals.by_cell(start, start + self.window)
+            if len(self._remembered) * len(totals) < _REMEMBERED_TOTALS:
+                self._remembered[start] = totals
+        return totals
 
 
 @kernel
