@@ -21,11 +21,11 @@ GEOMETRY = "geometry"
 # removing one leading apostrophe always gives the exact text back.
 _FORMULA_START = r"^(['=+\-@\t\r])"
 _NEGATIVE_NUMBER = r"-[0-9]+\.[0-9]+"
-# What a narrow terminal leaves out, first to last.
+# What a narrow terminal leaves out, first to last; pairs go together.
 _DETAILS = (
     *("min_distance_km", "smoothing", "alpha_capped", "discounted", "log_likelihood", "C", "gain"),
-    *("evidence", "peak_rate", "total", "log_probability", "score", "to_lat", "to_lon", "expected"),
-    *("alpha_low", "alpha_high", "lat", "lon", "to_alpha", "center", "end"),
+    *("evidence", "peak_rate", "total", "log_probability", "score", "to_lat to_lon", "expected"),
+    *("alpha_low alpha_high", "lat lon", "to_alpha", "center", "end"),
 )
 _TERMINAL_DECIMALS = {"lat": 3, "lon": 3}
 
@@ -109,9 +109,9 @@ def _write_aligned(frames: Frames, file: TextIO) -> None:
 def _too_wide(frame: pd.DataFrame, width: int) -> list[str]:
     """The details to leave out, so that rows need not wrap."""
     hidden: list[str] = []
-    for name in (name for name in _DETAILS if name in frame):
+    for names in map(str.split, _DETAILS):
         if max(map(_display_width, aligned(frame.drop(columns=hidden)).split("\n"))) > width:
-            hidden.append(name)
+            hidden += [name for name in names if name in frame]
     return hidden
 
 

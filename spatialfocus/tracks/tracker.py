@@ -171,6 +171,6 @@ def _fit_round(sample: Sample, center: Focus, spacing: float) -> np.ndarray:
         north, east = point // side - _REACH, point % side - _REACH
         at = moved(center, np.arctan2(east, north), spacing * np.hypot(east, north))
         fit = fit_at(sample, count, at, -np.inf)
-        for field in range(len(fit)):
-            fits[point, field] = fit[field]
+        for column in range(len(fit)):
+            fits[point, column] = fit[column]
     return fits
