@@ -7,7 +7,9 @@ import numpy as np
 from spatialfocus.counting.matrix import TermCounts
 from spatialfocus.counting.tally import USER_BUCKETS
 
-_USUAL_FACTOR = 1.75
+# How far above the usual a cell may be, for 1 and for 5 users or more. In a term's own hub many
+# users come back often, and that is no fluke.
+_FACTOR_USERS, _FACTORS = (1, 5), (1.75, 4.0)
 # Coming back to a story for a few hours is what people do.
 _USUAL_HOURS = 2
 
@@ -25,7 +27,8 @@ def discount_repeats(counts: TermCounts, margin: float = 0) -> TermCounts:
     log_sums = np.bincount(counts.rows, weights * np.log(counts.counts / users), len(counts))
     days_per_user = np.exp(log_sums / (np.bincount(counts.rows, weights, len(counts)) + 1))
     usual = users * np.maximum(days_per_user, 1)[counts.rows]
-    flagrant = countable & (counts.counts > _USUAL_FACTOR * usual + margin)
+    allowed = np.interp(users, _FACTOR_USERS, _FACTORS) * usual + margin
+    flagrant = countable & (counts.counts > allowed)
     if not flagrant.any():
         return counts
     return replace(counts, counts=np.where(flagrant, np.rint(usual), counts.counts))

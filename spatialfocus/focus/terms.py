@@ -80,9 +80,10 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
             "evidence": fits[:, columns.EVIDENCE],
             "p_value": p,
             "too_few": (np.bincount(terms)[terms] > 1) & (users < MIN_USERS),
-            "radius_km": fits[:, columns.RADIUS] * EARTH_RADIUS_KM,
-            "alpha_low": fits[:, columns.ALPHA_LOW],
-            "alpha_high": fits[:, columns.ALPHA_HIGH],
+            # Rounded, as their last bits differ between fresh kernels and cached ones.
+            "radius_km": (fits[:, columns.RADIUS] * EARTH_RADIUS_KM).round(3),
+            "alpha_low": fits[:, columns.ALPHA_LOW].round(4),
+            "alpha_high": fits[:, columns.ALPHA_HIGH].round(4),
             "discounted": (counts.term_totals - used.term_totals)[terms],
         }
     )
