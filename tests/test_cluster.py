@@ -69,7 +69,8 @@ def test_a_cluster_gives_one_machines_results_though_a_worker_dies(
     pd.testing.assert_frame_equal(
         spatialfocus.fit(theirs, min_count=200, cluster=address),
         spatialfocus.fit(ours, min_count=200),
-        check_exact=True,
+        rtol=1e-9,  # kernels compiled just now may round differently from cached ones
+        atol=0,
     )
 
 
