@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import signal
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -72,6 +73,10 @@ def _apply(item: Item, function: Callable[[Item], Result]) -> Result:
     return function(item)
 
 
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 @contextlib.contextmanager
 def open_workers(cluster: str | None = None) -> Iterator[Workers]:
     """Threads, a Dask scheduler's workers given its address, or for "local" our own processes."""
@@ -103,6 +108,9 @@ def open_workers(cluster: str | None = None) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError as error:
             raise InputError(f"{cluster} has no workers: run `dask worker {cluster}`") from error
+        if cluster == "local":
+            # Ctrl-C reaches the whole process group, but it is for us to stop our workers.
+            client.run(_ignore_interrupts)
         try:
             yield _DaskWorkers(client)
         except distributed.KilledWorker as error:

@@ -160,7 +160,7 @@ def name_towns(ax: Axes, frame: Frame, labels: Labels, most: int = 10) -> None:
     """The largest towns that lie well apart, for the reader to find their way by."""
     if frame.width >= _REGIONAL_DEGREES:
         return
-    towns = cities(15_000 if frame.width_km > 100 else 1000)
+    towns = cities(15_000, districts=False) if frame.width_km > 100 else cities(1000)
     towns = towns[frame.contains(towns["lat"], towns["lon"])].head(300)
     named: list[tuple[float, float]] = []
     for name, x, y in zip(towns["name"], frame.x(towns["lon"]), towns["lat"], strict=True):

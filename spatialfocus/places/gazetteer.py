@@ -82,9 +82,18 @@ def read_cities(min_population: int, columns: list[str]) -> pa.Table:
     return table.filter(pc.greater_equal(table["population"], min_population))
 
 
-def cities(min_population: int = WELL_KNOWN_POPULATION) -> "pd.DataFrame":
-    """The world's cities, largest first. The list is complete down to 1,000 people."""
-    frame = read_cities(min_population, ["name", "state", "country", "timezone"]).to_pandas()
+def cities(
+    min_population: int = WELL_KNOWN_POPULATION, *, districts: bool = True
+) -> "pd.DataFrame":
+    """The world's cities, largest first. The list is complete down to 1,000 people.
+
+    Without `districts`, the boroughs and close suburbs of large cities are left out.
+    """
+    columns = ["name", "state", "country", "timezone", "landmark"]
+    frame = read_cities(min_population, columns).to_pandas()
+    if not districts:
+        apart = frame["landmark"] | (frame["population"] < WELL_KNOWN_POPULATION)
+        frame = frame[apart].reset_index(drop=True)
     frame["label"] = list(map(label, *(frame[c].tolist() for c in ("name", "state", "country"))))
     frame["population"] = frame["population"].astype("int64")
     return frame[["name", "label", "lat", "lon", "population", "country", "timezone"]]

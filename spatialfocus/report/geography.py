@@ -21,7 +21,7 @@ _TOLERANCE_DEGREES = 0.004
 def describe_ground(dots: Dots, whole: Frame) -> dict[str, Any]:
     from scipy.spatial import KDTree
 
-    cells, towns = dots.cells, cities(1000)
+    cells, towns = dots.cells, cities(1000, districts=False)
     towns = towns[whole.contains(towns["lat"], towns["lon"])].head(MAX_TOWNS)
     gaps = KDTree(cells.vectors).query(cells.vectors, [2])[0] if len(dots) > 1 else [0]
     shapes = [shape for own in land_by_country(True).values() for shape in own]

@@ -73,6 +73,8 @@ def test_locate_never_guesses(typed, message):
 @pytest.mark.parametrize(("name", "code"), [("USA", "US"), ("japan", "JP"), ("Russia", "RU")])
 def test_outlines_agree_with_the_gazetteer(name, code):
     cities = places.cities(100_000)
+    apart = set(places.cities(100_000, districts=False)["name"])
+    assert {"Brooklyn", "Memphis", "New South Memphis"} & apart == {"Memphis"}
     inside, listed = places.area(name).contains(cities.lat, cities.lon), cities.country == code
     assert (inside & listed).sum() > 0.97 * (inside | listed).sum()
 
