@@ -1,8 +1,9 @@
+import contextlib
+import os
+import signal
 import socket
 import subprocess
 import sys
-import threading
-import time
 
 import pandas as pd
 import pytest
@@ -50,18 +51,19 @@ def test_a_cluster_gives_one_machines_results_though_a_worker_dies(
     # Each user's day is strewn over all the files.
     for number in range(3):
         simulated_log[number::3].to_csv(tmp_path / f"log-{number}.csv", index=False)
-    killed_while_busy = threading.Event()
 
-    def kill_a_worker():
-        for _ in range(3000):
-            if any(tmp_path.glob("counts/.spilled-rows/*")) and all(client.processing().values()):
-                workers[0].kill()
-                return killed_while_busy.set()
-            time.sleep(0.005)
+    class DieOnce(distributed.WorkerPlugin):
+        """Kills the first worker that takes up a task once some rows have been sorted."""
 
-    threading.Thread(target=kill_a_worker, daemon=True).start()
+        def transition(self, key, start, finish, **details):
+            if finish == "executing" and any(tmp_path.glob("counts/.spilled-rows/*")):
+                with contextlib.suppress(FileExistsError):
+                    (tmp_path / "killed").touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(DieOnce())
     spatialfocus.count(tmp_path / "log-*.csv", tmp_path / "counts", cluster=address)
-    assert killed_while_busy.is_set()
+    assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
     ours, theirs = (
         spatialfocus.load_counts(c, unit="word") for c in (simulated_counts, tmp_path / "counts")
     )
