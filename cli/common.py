@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
@@ -97,6 +98,19 @@ def _exit_now(status: int) -> NoReturn:
 def _fail(command: click.Command, message: str) -> int:
     click.echo(f"{command.name}: error: {' '.join(message.split())}", err=True)
     return BAD_INPUT
+
+
+class Commands(click.Group):
+    """Subcommands that refuse an option given twice, where click would drop the first value."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            parser = command.make_parser(click.Context(command, ctx))
+            for option, times in Counter(parser.parse_args(list(rest))[2]).items():
+                if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                    raise click.UsageError(f"{option.opts[-1]} takes one value: give it once")
+        return name, command, rest
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -29,7 +29,12 @@ counting_options = options(
 analysis_options = options(
     run_options,
     counting_options,
-    click.option("--within", metavar="PLACE|GEOJSON", help="Only the cells in this area."),
+    click.option(
+        "--within",
+        metavar="PLACE|GEOJSON",
+        multiple=True,
+        help="Only the cells in this area. Repeat it for more areas.",
+    ),
     reading_options,
 )
 

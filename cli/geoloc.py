@@ -8,6 +8,7 @@ import click
 from spatialfocus_cli import geoloc_classic
 from spatialfocus_cli.common import (
     CONTEXT,
+    Commands,
     example,
     given,
     options,
@@ -79,6 +80,7 @@ _method_options = options(
 
 @click.group(
     "geoloc",
+    cls=Commands,
     context_settings=CONTEXT,
     epilog=example(
         "geoloc train posts.csv -m posts.model",

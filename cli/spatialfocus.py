@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 from spatialfocus_cli import analyses, pictures
-from spatialfocus_cli.common import CONTEXT, example, given, run, run_options
+from spatialfocus_cli.common import CONTEXT, Commands, example, given, run, run_options
 from spatialfocus_cli.counting import cluster_option, counting_options, inputs_argument
 from spatialfocus_cli.reading import inspect_command, reading_options
 
@@ -17,6 +17,7 @@ _rows_option = click.option("--rows", type=click.IntRange(1), metavar="N", help=
 
 @click.group(
     "spatialfocus",
+    cls=Commands,
     context_settings=CONTEXT,
     epilog=example("spatialfocus demo", "spatialfocus inspect log.csv", "spatialfocus fit log.csv"),
 )

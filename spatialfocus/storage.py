@@ -31,6 +31,20 @@ def check_folder(path: StrPath) -> None:
         raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
 
 
+def flush(file: Path) -> None:
+    """Wait until a file would survive a power cut."""
+    with file.open("rb+") as written:
+        os.fsync(written.fileno())
+
+
+def flush_names(folder: StrPath) -> None:
+    """The same for the names in a folder, on the systems that can."""
+    with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        os.fsync(descriptor)
+
+
 @contextlib.contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it replaces `path` only if the block succeeds."""
@@ -44,8 +58,7 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     try:
         yield draft
         if draft.is_file():
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
+            flush(draft)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -29,6 +29,11 @@ Aliases = StrPath | Mapping[str, str]
 
 _FOR_RESULTS = 0.2  # of the memory limit
 _SMALLEST_RECOUNT = 0.9
+_TRAITS = {
+    "has_user": "user column",
+    "is_table": "table of counts",
+    "dates_only": "date-only column",
+}
 _SLICING = {"since", "until", "where", "timezone"}
 
 
@@ -42,7 +47,7 @@ def load_counts(
     keep_contacts: bool | None = None,
     aliases: Aliases | None = None,
     whole: bool = False,
-    within: StrPath | None = None,
+    within: StrPath | Sequence[StrPath] | None = None,
     memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
     **reading: Any,
 ) -> Counts:
@@ -73,9 +78,9 @@ def load_counts(
             del chosen["unit"]  # a named term means the same in every unit
         counts = _sliced(_as_asked(counts, chosen, aliases), options)
     if within is not None:
-        from spatialfocus.places import area
+        from spatialfocus.places.areas import any_of
 
-        counts = replace(counts, areas=(*counts.areas, area(within)))
+        counts = replace(counts, areas=(*counts.areas, any_of(within)))
     return replace(counts, whole=True) if whole else counts
 
 
@@ -164,6 +169,7 @@ def _settings(
             for column, values in rows.options.conditions().items()
         },
         has_time=rows.has_time,
+        dates_only=rows.dates_only,
         has_user=rows.has_user and not rows.is_table,
     )
     if settings.is_table:
@@ -210,6 +216,8 @@ def _sliced(counts: Counts, options: ReadOptions) -> Counts:
     ends = options.time_range()
     if any(end is not None for end in ends):
         counts.require_times("--since or --until")
+        if counts.settings.dates_only:
+            options.require_whole_days("the input")
         if any(end and end % 3600 for end in ends):
             raise InputError("stored counts go by whole UTC hours, so --since and --until must too")
         counts = counts.between(*(None if end is None else int(end) // 3600 for end in ends))
@@ -231,9 +239,8 @@ def _check_appendable(new: Settings, old: Settings, output: StrPath) -> None:
 
 
 def _as_flag(setting: str, value: Any) -> str:
-    if setting in ("has_user", "is_table"):
-        what = "user column" if setting == "has_user" else "table of counts"
-        return f"{'a' if value else 'no'} {what}"
+    if setting in _TRAITS:
+        return f"{'a' if value else 'no'} {_TRAITS[setting]}"
     flag = f"--{setting.replace('_', '-')}"
     if setting == "where":
         value = " ".join(f"{column}={one}" for column, values in value.items() for one in values)

@@ -24,6 +24,7 @@ class Settings:
     only_terms: tuple[str, ...] | None = None
     is_table: bool = False
     has_time: bool = False
+    dates_only: bool = False
     has_user: bool = False
 
     def __post_init__(self) -> None:

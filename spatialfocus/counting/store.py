@@ -18,7 +18,7 @@ from spatialfocus.counting.part import KIND, VERSION
 from spatialfocus.counting.scratch import Held
 from spatialfocus.counting.settings import Settings
 from spatialfocus.errors import InputError
-from spatialfocus.storage import StrPath, atomic_path
+from spatialfocus.storage import StrPath, atomic_path, flush, flush_names
 
 MANIFEST = "counts.json"
 SPILL = ".spilled-rows"
@@ -104,15 +104,16 @@ def commit(folder: StrPath, settings: Settings, parts: Sequence[Part]) -> None:
         file = part.held.content
         assert isinstance(file, Path)
         if file.parent.name == SPILL:
-            with file.open("rb+") as written:
-                os.fsync(written.fileno())
+            flush(file)
             file.replace(Path(folder, file.name))
         listed.append(
             {"day": part.day, "column": part.column, "entries": part.entries, "file": file.name}
         )
+    flush_names(folder)
     manifest = {"kind": KIND, "version": VERSION, "settings": dataclasses.asdict(settings)}
     with atomic_path(Path(folder, MANIFEST)) as draft:
         draft.write_text(json.dumps(manifest | {"parts": listed}, indent=1), "utf-8")
+    flush_names(folder)  # before the replaced parts are removed
 
 
 def _sweep(folder: Path) -> None:

@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -78,6 +79,20 @@ def area(place: StrPath | tuple[float, float], radius_km: float = SURROUNDINGS_K
     if found.kind in ("state", "country") and found == dominant(regions):
         raise InputError(f"there is no outline of {found.name}: give its polygon as a GeoJSON file")
     return _surroundings(found, radius_km)
+
+
+def any_of(places: Any) -> Area:
+    """The `area` of one place, or of several together."""
+    if not isinstance(places, tuple | list) or any(isinstance(one, Real) for one in places):
+        return area(places)
+    if not places:
+        raise InputError("the list of areas is empty")
+    areas = list(map(area, places))
+    return Area(" or ".join(one.name for one in areas), functools.partial(_in_any, areas))
+
+
+def _in_any(areas: list[Area], lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+    return np.any([one.contains(lat, lon) for one in areas], axis=0)
 
 
 def _surroundings(place: Place, radius_km: float) -> Area:

@@ -15,6 +15,7 @@ from spatialfocus.reading.urls import search_parameters
 from spatialfocus.reading.values import decimal_mark, present
 
 ALL_COLUMNS = "*"
+_DATE = r"^(\d{8}|\d{1,4}[./-]\w{1,3}[./-]\d{1,4})$"
 _TWEET_TEXTS = ("extended_tweet.full_text", "note_tweet.text", "full_text", "text")
 
 
@@ -39,6 +40,7 @@ class Layout:
     positions: Positions | None = None
     time: str | None = None
     time_of_day: str | None = None
+    dates_only: bool = False
     clock: Clock | None = None
     users: list[str] = field(default_factory=list)
     count: str | None = None
@@ -123,6 +125,9 @@ class Layout:
                 "--time-column, or pass --time-column none"
             )
         self.time = name
+        self.dates_only = not self.time_of_day and _all_match(sample, _DATE)
+        if self.dates_only:
+            options.require_whole_days(where)
         self.clock = Clock(where, options.timezone, options.date_order, numbers)
         if not options.date_order:
             orders = self.clock.possible_orders([sample])

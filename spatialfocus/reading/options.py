@@ -10,6 +10,7 @@ from typing import Any
 from spatialfocus.errors import InputError
 from spatialfocus.storage import StrPath
 
+_MIDNIGHT = datetime.time()
 _CHOICES = {
     "format": ("csv", "json", "parquet", "xlsx", "access-log", "text"),
     "date_order": ("dmy", "mdy", "ymd"),
@@ -79,6 +80,21 @@ class ReadOptions:
             raise InputError(f"--since {self.since} must be earlier than --until {self.until}")
         return since, until
 
+    def require_whole_days(self, holder: str) -> None:
+        """Refuse to cut a day in two where `holder` has dates without times of day."""
+        for end in self.time_range():
+            if (
+                end is not None
+                and datetime.datetime.fromtimestamp(end, self._zone).time() != _MIDNIGHT
+            ):
+                raise InputError(
+                    f"{holder} has dates without times of day: give --since and --until whole days"
+                )
+
+    @property
+    def _zone(self) -> datetime.tzinfo:
+        return zoneinfo.ZoneInfo(self.timezone) if self.timezone else datetime.UTC
+
     def conditions(self) -> dict[str, list[str]]:
         """`where` as columns and their allowed values. A row must match in every column."""
         allowed: dict[str, list[str]] = {}
@@ -114,8 +130,7 @@ class ReadOptions:
             raise InputError(
                 f"--{name} {value} is not understood: write 2024-03-31 or 2024-03-31T18:00"
             ) from None
-        zone = zoneinfo.ZoneInfo(self.timezone) if self.timezone else datetime.UTC
-        return int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
+        return int(moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp())
 
 
 def _not_an_equality(condition: str) -> InputError:

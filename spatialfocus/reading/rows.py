@@ -94,7 +94,7 @@ class Rows:
         self._first_name, self._shape = self._opened.columns.source, _shape(layout)
         self.is_table = layout.is_table
         self.has_time, self.has_user = bool(layout.time), bool(layout.users)
-        self.has_count = bool(layout.count)
+        self.has_count, self.dates_only = bool(layout.count), layout.dates_only
 
     @property
     def kept(self) -> int:

@@ -12,6 +12,7 @@ from spatialfocus_cli import geoloc, geoplot, spatialfocus
 PROGRAM = Path(sys.executable).with_name("spatialfocus")
 FILES = {
     "log.csv": "lat,lon,query\n42.3,-71.1,red sox\n41.9,-87.6,cubs\n",
+    "daily.csv": "date,lat,lon,query\n2024-03-01,1,2,a\n2024-03-02,1,2,a\n",
     "empty.csv": "",
     "header.csv": "lat,lon,query\n",
     "no-query.csv": "lat,lon\n1,2\n",
@@ -44,6 +45,8 @@ def files(tmp_path):
         ("fit log.csv -o nowhere/out.csv", "does not exist"),
         ("fit log.csv --memory-limit lots", "500MB"),
         ("fit log.csv --colour", "--colour"),
+        ("fit log.csv --by month --by day", "--by takes one value"),
+        ("fit daily.csv --until 2024-03-02T12:00", "whole days"),
         ("fit log.csv -o ./log.csv", "is an input too"),
         ("fit l*.csv -o log.csv", "is an input too"),
         ("track log.csv", "--term"),
@@ -73,6 +76,23 @@ def test_results_go_to_standard_output_and_notes_do_not(
     assert outcome.table["place"].fillna("").tolist() == ["Boston, MA, US", "Chicago, IL, US", ""]
     assert "minimum distance 5.6 km" in outcome.err
     assert spatialfocus_command(*arguments, "--quiet").err == ""
+
+
+def test_stored_days_are_not_cut_in_two(spatialfocus_command):
+    assert spatialfocus_command("count", "daily.csv", "-o", "counts").status == 0
+    fit = ["fit", "counts", "-t", "a", "--until"]
+    assert "whole days" in spatialfocus_command(*fit, "2024-03-02T12:00").err
+    assert spatialfocus_command(*fit, "2024-03-02").table["count"].tolist() == [1]
+
+
+def test_repeated_areas_add_up(spatialfocus_command, simulated_counts):
+    def count(*states):
+        areas = [f"--within={state}" for state in states]
+        return spatialfocus_command("fit", simulated_counts, "-t", "lottery", *areas).table[
+            "count"
+        ][0]
+
+    assert count("Texas", "Ohio") == count("Texas") + count("Ohio")
 
 
 def test_the_demo_finds_its_planted_truth(spatialfocus_command, tmp_path):
