@@ -8,6 +8,7 @@ and progress bars in between the pieces.
 import functools
 import os
 import sys
+import types
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +33,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, cache=True, nogil=True))
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count the references to those it is given.
+
+    The counts are atomic: they slow small kernels, and threads that share an array fight for them.
+    """
+    return cast(Function, _Kernel(function, cache=True, nogil=True, _nrt=False))
+
+
 def inline_kernel(function: Function) -> Function:
     """A small function of scalars that becomes part of the loops of the kernels that call it."""
     return cast(Function, _Kernel(function, forceinline=True))
@@ -44,28 +53,40 @@ class _Kernel:
         functools.update_wrapper(self, function)
         self._function, self._options = function, options
 
-    @functools.cached_property
-    def _compiled(self) -> Any:
+    def _dispatcher(self, suffix: str, **options: Any) -> Any:
         import numba
 
         _announce_compiling()
         relaxed = {"reassoc", "contract", "nsz", "arcp"}
-        options: Any = {"error_model": "numpy", "fastmath": relaxed} | self._options
+        options |= {"error_model": "numpy", "fastmath": relaxed, "no_cfunc_wrapper": True}
+        options |= self._options
+        own = self._function
+        function = types.FunctionType(own.__code__, own.__globals__, argdefs=own.__defaults__)
         # numba names a cache file after the function, and renews it only when that function's own
         # file changes. So an upgrade would leave old code from the other files inside it.
-        self._function.__qualname__ += _checksum_of_callees(self._function.__module__)
+        function.__qualname__ += suffix + _checksum_of_callees(own.__module__)
         try:
-            return numba.njit(**options)(self._function)
+            return numba.njit(**options)(function)
         except RuntimeError:  # there is nowhere to write a cache
-            return numba.njit(**options | {"cache": False})(self._function)
+            options["cache"] = False
+            return numba.njit(**options)(function)
+
+    @functools.cached_property
+    def _for_python(self) -> Any:
+        return self._dispatcher("")
+
+    @functools.cached_property
+    def _for_kernels(self) -> Any:
+        """Without the code that unpacks Python's objects, which can take longest to compile."""
+        return self._dispatcher("_inner", no_cpython_wrapper=True)
 
     @property
     def _numba_type_(self) -> Any:
         """What numba asks for when another kernel calls this one."""
-        return self._compiled._numba_type_
+        return self._for_kernels._numba_type_
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._compiled(*arguments)
+        return self._for_python(*arguments)
 
 
 @functools.cache

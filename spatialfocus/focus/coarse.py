@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus
+from spatialfocus.focus.likelihood import (
+    LOG_LIKELIHOOD,
+    NO_BACKGROUND,
+    Focus,
+    focus_in,
+    store,
+)
 from spatialfocus.focus.tree import (
     SIZE,
     Sample,
@@ -18,8 +24,8 @@ from spatialfocus.focus.tree import (
     group_of_cell,
     overall_rate,
 )
-from spatialfocus.focus.vector_math import arc, log
-from spatialfocus.parallel import kernel
+from spatialfocus.focus.vector_math import log_distance
+from spatialfocus.parallel import kernel, lean_kernel
 
 ALPHAS = np.concatenate([[0], 0.002 * 1.5 ** np.arange(21)])
 MESH_SIZE = 2000
@@ -37,6 +43,7 @@ class Mesh(NamedTuple):
     vectors: np.ndarray
     log_distances: np.ndarray
     spacing: float
+    neighbourhood: float  # the log distance within which two groups are in one basin
 
 
 def build_mesh(tree: Tree, masses: np.ndarray, min_angle: float, size: int = MESH_SIZE) -> Mesh:
@@ -44,7 +51,8 @@ def build_mesh(tree: Tree, masses: np.ndarray, min_angle: float, size: int = MES
     radii, vectors = tree.balls[nodes, SIZE], np.ascontiguousarray(masses[nodes, :3])
     log_distances = _log_distances(np.ascontiguousarray(vectors.T), radii, min_angle)
     spacing = max(1.5 * radii.max(), min_angle)
-    return Mesh(nodes, group_of_cell(tree, nodes), vectors, log_distances, spacing)
+    neighbourhood = math.log(2 * spacing / min_angle)
+    return Mesh(nodes, group_of_cell(tree, nodes), vectors, log_distances, spacing, neighbourhood)
 
 
 def log_normalisers(mesh: Mesh, group_totals: np.ndarray) -> np.ndarray:
@@ -68,20 +76,18 @@ def _log_distances(vectors: np.ndarray, radii: np.ndarray, min_angle: float) -> 
     xs, ys, zs = vectors[0], vectors[1], vectors[2]
     table = np.empty((len(radii), len(radii)), np.float32)
     for group in range(len(radii)):
-        row, nearest = table[group], max(radii[group] / 2, min_angle)
+        row, nearest = table[group], (radii[group] / 2) ** 2
         x, y, z = xs[group], ys[group], zs[group]
         for i in range(len(radii)):
-            angle = arc((xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2)
-            row[i] = log(max(angle, nearest) / min_angle)
+            squared = (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
+            row[i] = log_distance(max(squared, nearest), min_angle)
     return table
 
 
 @kernel
-def score_mesh(
-    mesh: Mesh, log_z: np.ndarray, hit_cells: np.ndarray, hits: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def score_mesh(mesh: Mesh, log_z: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's gain in nats over no focus, and the rung of the alpha that gives it."""
-    size, total = len(mesh.nodes), hits.sum()
+    size, hit_cells, hits, total = len(mesh.nodes), sample.hit_cells, sample.hits, sample.hit_total
     mean = np.zeros(size, np.float32)
     waiting = 0.0
     for hit in range(len(hits)):
@@ -102,38 +108,42 @@ def score_mesh(
     return gains, rungs
 
 
-@kernel
-def _start_at(vector: np.ndarray, rate: float, log_z: np.ndarray, rung: int, group: int) -> Focus:
-    log_peak = math.log(rate) - log_z[rung, group]
-    return Focus(vector[0], vector[1], vector[2], log_peak, ALPHAS[rung], NO_BACKGROUND, -np.inf)
+@lean_kernel
+def _start_at(
+    x: float, y: float, z: float, rate: float, log_z: np.ndarray, rung: int, group: int, rank: float
+) -> Focus:
+    return Focus(x, y, z, math.log(rate) - log_z[rung, group], ALPHAS[rung], NO_BACKGROUND, rank)
 
 
-@kernel
+@lean_kernel
 def basins(
-    mesh: Mesh, log_z: np.ndarray, gains: np.ndarray, rungs: np.ndarray, rate: float, most: int
-) -> list[Focus]:
-    """The best candidates, no two of them neighbours, for a term of this overall rate."""
-    found = []
-    left, vectors = gains.copy(), mesh.vectors
-    for _ in range(most):
-        best = 0
-        for i in range(len(left)):
-            if left[i] > left[best]:
-                best = i
-        if left[best] < 0:
-            break
-        found.append(_start_at(vectors[best], rate, log_z, rungs[best], best))
+    mesh: Mesh,
+    log_z: np.ndarray,
+    gains: np.ndarray,
+    rungs: np.ndarray,
+    rate: float,
+    starts: np.ndarray,
+) -> int:
+    """Fill `starts` with the best candidates, no two of them neighbours, and count them.
+
+    `rate` is the term's overall rate. This uses up the `gains`.
+    """
+    for found in range(len(starts)):
+        best, highest = 0, gains[0]
+        for i in range(len(gains)):
+            if gains[i] > highest:
+                best, highest = i, gains[i]
+        if highest < 0:
+            return found
+        x, y, z = mesh.vectors[best, 0], mesh.vectors[best, 1], mesh.vectors[best, 2]
+        store(_start_at(x, y, z, rate, log_z, rungs[best], best, -np.inf), starts[found])
         row = mesh.log_distances[best]
-        for i in range(len(left)):
-            squared = 0.0
-            for axis in range(3):
-                squared += (vectors[i, axis] - vectors[best, axis]) ** 2
-            if squared < (2 * mesh.spacing) ** 2 or row[i] == 0:
-                left[i] = -1
-    return found
+        for i in range(len(gains)):
+            gains[i] = np.float32(-1) if row[i] < mesh.neighbourhood else gains[i]
+    return len(starts)
 
 
-@kernel
+@lean_kernel
 def strongest_cells(
     sample: Sample,
     mesh: Mesh,
@@ -141,31 +151,30 @@ def strongest_cells(
     gains: np.ndarray,
     rungs: np.ndarray,
     by_surprise: bool,
-    most: int,
-) -> list[Focus]:
-    """The term's own cells that promise most as centers: the surface has sharp peaks at them.
+    starts: np.ndarray,
+) -> None:
+    """Fill `starts` with the term's own cells that promise most: the surface peaks at them.
 
     A cell promises its group's gain, plus what its own hits add once they lie at distance 0. Or,
     `by_surprise`, it promises what a rate of its own would gain, as suits a background model.
     """
-    overall = overall_rate(sample)
-    promise = np.empty(len(sample.hits))
-    for hit in range(len(promise)):
+    overall, found = overall_rate(sample), 0
+    for hit in range(len(sample.hits)):
         cell, s = sample.hit_cells[hit], sample.hits[hit]
         group, n = mesh.group_of_cell[cell], sample.totals[cell]
         if by_surprise:
             ratio = max(s / (n * overall), 1.0)
-            promise[hit] = s * (math.log(ratio) - 1 + 1 / ratio)
+            promise = s * (math.log(ratio) - 1 + 1 / ratio)
         else:
             lift = ALPHAS[rungs[group]] * mesh.log_distances[group, group]
             expected = n * overall * math.exp(-log_z[rungs[group], group] - lift)
             lift = min(lift, math.log(max(s / expected, 1.0)))
-            promise[hit] = gains[group] + s * lift - expected * math.expm1(lift)
-    found = []
-    for _ in range(min(most, len(promise))):
-        best = np.argmax(promise)
-        promise[best] = -np.inf
-        cell = sample.hit_cells[best]
-        group = mesh.group_of_cell[cell]
-        found.append(_start_at(sample.vectors[:, cell].copy(), overall, log_z, rungs[group], group))
-    return found
+            promise = gains[group] + s * lift - expected * math.expm1(lift)
+        place, found = found, min(found + 1, len(starts))
+        while place > 0 and promise > starts[place - 1, LOG_LIKELIHOOD]:
+            if place < found:
+                store(focus_in(starts[place - 1]), starts[place])
+            place -= 1
+        if place < found:
+            x, y, z = sample.vectors[0, cell], sample.vectors[1, cell], sample.vectors[2, cell]
+            store(_start_at(x, y, z, overall, log_z, rungs[group], group, promise), starts[place])

@@ -10,7 +10,7 @@ import numpy as np
 
 from spatialfocus.focus.likelihood import HITS, TOTAL
 from spatialfocus.focus.vector_math import exp, log
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import kernel, lean_kernel
 
 _SHAPE, _SIZE, _HITS, _CELLS = range(4)
 _SHAPE_CLASSES = 24
@@ -21,23 +21,22 @@ _CHANCE_KAPPA, _CHANCE_FACTOR = 6.0, 4.0
 _SHORT_PRODUCT = 8
 
 
-@kernel
-def _clump_size(points: np.ndarray, log_rates: np.ndarray) -> float:
+@lean_kernel
+def _clump_size(groups: np.ndarray, size: int) -> float:
     """How many occurrences come at a time, as with weighted rows, or repeats by unknown users.
 
     It is the mean count of the cells that expect next to none and have some, over a Poisson's.
     """
-    hits, totals, smallest = points[HITS], points[TOTAL], np.inf
-    for i in range(len(log_rates)):
+    hits, smallest = groups[_HITS], np.inf
+    for i in range(size):
         if hits[i] > 0:
             smallest = min(smallest, hits[i])
     cells = found = expected = 0.0
-    for i in range(len(log_rates)):
-        if hits[i] > 0:
-            mean = totals[i] * exp(log_rates[i]) / max(smallest, 1.0)
-            if mean < 0.3:
-                cells, expected = cells + 1, expected + 1 + mean / 2
-                found += min(hits[i], 4 * max(smallest, 1.0))  # a second hub is no clump
+    for i in range(size):
+        mean = groups[_SIZE, i] * exp(groups[_SHAPE, i]) / max(smallest, 1.0)
+        if hits[i] > 0 and mean < 0.3:
+            cells, expected = cells + 1, expected + 1 + mean / 2
+            found += min(hits[i], 4 * max(smallest, 1.0))  # a second hub is no clump
     return found / expected if cells >= 8 and found > 1.25 * expected else 1.0
 
 
@@ -74,7 +73,7 @@ def _grouped(points: np.ndarray, log_rates: np.ndarray) -> tuple[np.ndarray, int
     return groups, size
 
 
-@kernel
+@lean_kernel
 def _fit_means(
     groups: np.ndarray, size: int, kappa: float, level: float, slope: float, free_slope: bool
 ) -> tuple[float, float, float]:
@@ -120,7 +119,7 @@ def _fit_means(
     return best, best_level, best_slope
 
 
-@kernel
+@lean_kernel
 def _fit(
     groups: np.ndarray, size: int, level: float, slope: float, high: float
 ) -> tuple[float, float]:
@@ -148,7 +147,7 @@ def weigh_evidence(points: np.ndarray, log_rates: np.ndarray) -> tuple[float, fl
     `points` are the cells themselves, as `unpool` leaves them.
     """
     groups, size = _grouped(points, log_rates)
-    clump = _clump_size(points, log_rates)
+    clump = _clump_size(groups, size)
     hits = total = 0.0
     for i in range(size):
         groups[_HITS, i], groups[_SIZE, i] = groups[_HITS, i] / clump, groups[_SIZE, i] / clump

@@ -10,7 +10,7 @@ from spatialfocus.counting.matrix import Cells, TermCounts
 from spatialfocus.errors import InputError
 from spatialfocus.focus.coarse import MESH_SIZE, Mesh, build_mesh, log_normalisers
 from spatialfocus.focus.dispersion import weigh_evidence
-from spatialfocus.focus.likelihood import Focus, log_rates
+from spatialfocus.focus.likelihood import Focus, log_rates, store
 from spatialfocus.focus.search import search
 from spatialfocus.focus.tree import FIRST, WEIGHT, Sample, build_tree, point_buffer, weigh
 from spatialfocus.focus.uncertainty import confidence
@@ -83,6 +83,7 @@ class Fitter:
             self.masses if totals is None else weigh(self.tree, totals),
             hit_cells,
             hits[hit_cells],
+            float(hits.sum()),
             self.min_angle,
             point_buffer(len(hits)),
         )
@@ -93,8 +94,9 @@ class Fitter:
         The radius and interval are worked out only where the evidence is at least `sure_from`.
         """
         blank = self.sample(np.zeros(len(self.totals)))
-        arrays = (counts.starts, counts.cells, counts.counts)
-        fits = _fit_terms(blank, self.mesh, self.log_z, *arrays, background, float(sure_from))
+        arrays = (counts.starts, counts.cells, counts.counts, counts.term_totals)
+        fits = np.full((len(counts), FIT_COLUMNS), np.nan)
+        _fit_terms(blank, self.mesh, self.log_z, *arrays, background, float(sure_from), fits)
         return self.blurred(fits)
 
     def blurred(self, fits: np.ndarray) -> np.ndarray:
@@ -121,26 +123,27 @@ def _fit_terms(
     starts: np.ndarray,
     cells: np.ndarray,
     counts: np.ndarray,
+    term_totals: np.ndarray,
     background: bool,
     sure_from: float,
-) -> np.ndarray:
-    fits = np.full((len(starts) - 1, FIT_COLUMNS), np.nan)
+    fits: np.ndarray,
+) -> None:
     for term in range(len(fits)):
-        own, fit = slice(starts[term], starts[term + 1]), fits[term]
+        first, stop, fit = starts[term], starts[term + 1], fits[term]
         sample = Sample(
             blank.links,
             blank.balls,
             blank.vectors,
             blank.totals,
             blank.masses,
-            cells[own],
-            counts[own],
+            cells[first:stop],
+            counts[first:stop],
+            term_totals[term],
             blank.min_angle,
             blank.points,
         )
         best, rivals = search(sample, mesh, log_z, background)
-        for field in range(len(best)):
-            fit[field] = best[field]
+        store(best, fit)
         rates = log_rates(sample.points, len(sample.totals), best)
         fit[EVIDENCE], fit[KAPPA], fit[CLUMP] = weigh_evidence(sample.points, rates)
         if background:
@@ -150,4 +153,3 @@ def _fit_terms(
             fit[RADIUS], fit[ALPHA_LOW], fit[ALPHA_HIGH] = confidence(
                 sample, best, rivals, rates, fit[KAPPA], fit[CLUMP]
             )
-    return fits

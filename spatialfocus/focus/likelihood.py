@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatialfocus.focus.vector_math import arc, exp, log
-from spatialfocus.parallel import inline_kernel, kernel
+from spatialfocus.focus.vector_math import exp, log, log_distance
+from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
 
 X, Y, Z, HITS, TOTAL, LOG_DISTANCE = range(6)
 POINT_ROWS = 6
@@ -35,6 +35,22 @@ class Focus(NamedTuple):
     log_likelihood: float
 
 
+FOCUS_FIELDS = len(Focus._fields)
+LOG_LIKELIHOOD = FOCUS_FIELDS - 1
+
+
+@lean_kernel
+def focus_in(row: np.ndarray) -> Focus:
+    """Kernels keep foci in the rows of arrays, as lists are slow to compile."""
+    return Focus(row[0], row[1], row[2], row[3], row[4], row[5], row[6])
+
+
+@lean_kernel
+def store(focus: Focus, row: np.ndarray) -> None:
+    for field in range(FOCUS_FIELDS):
+        row[field] = focus[field]
+
+
 @inline_kernel
 def with_model(
     at: Focus, log_peak: float, alpha: float, log_background: float, log_likelihood: float
@@ -42,16 +58,16 @@ def with_model(
     return Focus(at.x, at.y, at.z, log_peak, alpha, log_background, log_likelihood)
 
 
-@kernel
+@lean_kernel
 def measure(points: np.ndarray, count: int, center: Focus, min_angle: float) -> None:
     """Fill in x, the log distance of each point, given d0 in radians."""
     xs, ys, zs, out = points[X], points[Y], points[Z], points[LOG_DISTANCE]
     for i in range(count):
         squared = (xs[i] - center.x) ** 2 + (ys[i] - center.y) ** 2 + (zs[i] - center.z) ** 2
-        out[i] = log(max(arc(squared) / min_angle, 1.0))
+        out[i] = log_distance(squared, min_angle)
 
 
-@kernel
+@lean_kernel
 def _score(points: np.ndarray, count: int, model: Focus) -> tuple[float, ...]:
     """sum(s log p + (n - s) log(1 - p)), its gradient and the Fisher information.
 
@@ -90,7 +106,7 @@ def _max_log_peak(log_background: float) -> float:
     return math.log(MAX_RATE - math.exp(log_background))
 
 
-@kernel
+@lean_kernel
 def _newton_step(score: tuple[float, ...], model: Focus) -> tuple[float, float, float, float]:
     """The step of Fisher scoring that respects the bounds, and the gain that it promises."""
     _, g0, g1, g2, i00, i01, i11, i02, i12, i22 = score
@@ -114,7 +130,7 @@ def _newton_step(score: tuple[float, ...], model: Focus) -> tuple[float, float, 
     return d0, d1, d2, (g0 * d0 + g1 * d1 + g2 * d2) / 2
 
 
-@kernel
+@lean_kernel
 def _stepped(model: Focus, step: tuple[float, float, float, float], length: float) -> Focus:
     """The model a fraction of the way along a step, stopping at the first bound."""
     d0, d1, d2, _ = step
@@ -131,7 +147,7 @@ def _stepped(model: Focus, step: tuple[float, float, float, float], length: floa
     return with_model(model, log_peak, alpha, log_background, -np.inf)
 
 
-@kernel
+@lean_kernel
 def maximise(
     points: np.ndarray, count: int, start: Focus, tolerance: float, to_beat: float
 ) -> Focus:

@@ -1,26 +1,33 @@
 """The search for a center: from the coarse mesh's best basins down ever finer meshes."""
 
 import math
+from typing import cast
 
 import numpy as np
 
 from spatialfocus.focus.coarse import Mesh, basins, score_mesh, strongest_cells
 from spatialfocus.focus.likelihood import (
+    FOCUS_FIELDS,
+    LOG_LIKELIHOOD,
     MAX_ALPHA,
     MAX_RATE,
     Focus,
+    focus_in,
     maximise,
     measure,
+    store,
     with_model,
 )
 from spatialfocus.focus.tree import Sample, overall_rate, pool, unpool
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import kernel, lean_kernel
 
 _BASINS = 4
 _OWN_CELLS = 6
 _CLIMBS = 3
+_MOST_PEAKS = 4 * _CLIMBS + 1
 _NEIGHBOURS = 6
 _MAX_MESHES = 40
+_ZERO = cast(int, np.int64(0))  # given a plain 0, numba compiles each callee once more just for it
 # The rest are in nats.
 ROUGH = 5e-3
 _EXACT = 1e-4
@@ -29,7 +36,7 @@ _HOPELESS = 3.0
 _WORTH_LEAVING_A_CELL = 0.2
 
 
-@kernel
+@lean_kernel
 def moved(focus: Focus, bearing: float, angle: float) -> Focus:
     """The same model with its center `angle` radians away."""
     across = math.hypot(focus.x, focus.y)
@@ -47,31 +54,31 @@ def moved(focus: Focus, bearing: float, angle: float) -> Focus:
     )
 
 
-@kernel
+@lean_kernel
 def chord(one: Focus, other: Focus) -> float:
     return math.sqrt((one.x - other.x) ** 2 + (one.y - other.y) ** 2 + (one.z - other.z) ** 2)
 
 
-@kernel
+@lean_kernel
 def unrivalled(start: Focus) -> Focus:
     """A leader for a climb that has none."""
     return with_model(start, start.log_peak, start.alpha, start.log_background, -np.inf)
 
 
-@kernel
+@lean_kernel
 def opening_for(sample: Sample) -> float:
     """Pooling costs about `hits * opening^2` in accuracy, so common terms pool less."""
-    return min(0.4, max(0.08, 1.0 / sample.hits.sum() ** 0.22))
+    return min(0.4, max(0.08, 1.0 / sample.hit_total**0.22))
 
 
-@kernel
+@lean_kernel
 def fit_at(sample: Sample, count: int, start: Focus, to_beat: float) -> Focus:
     """The best model with this center, on the `count` points that `pool` filled."""
     measure(sample.points, count, start, sample.min_angle)
     return maximise(sample.points, count, start, ROUGH, to_beat)
 
 
-@kernel
+@lean_kernel
 def fit_exactly(sample: Sample, start: Focus) -> Focus:
     """The best model with this center, on all cells. It leaves them measured in the points."""
     count = unpool(sample)
@@ -86,14 +93,14 @@ def fit_exactly(sample: Sample, start: Focus) -> Focus:
     return best
 
 
-@kernel
+@lean_kernel
 def climb(sample: Sample, start: Focus, step: float, finest: float, leader: Focus) -> Focus:
     """Move to the best point of a ring round the center; shrink the ring when none is better.
 
     The climb ends early if it cannot overtake the `leader`, or is only finding its peak again.
     """
     best, opening, moves = start, opening_for(sample), 0
-    anchor, reach, count = start, -1.0, 0
+    anchor, reach, count = start, -1.0, _ZERO
     for mesh in range(_MAX_MESHES):
         if chord(best, anchor) + step > reach or step < reach / 16:
             anchor, reach = best, 2.1 * step
@@ -120,13 +127,13 @@ def climb(sample: Sample, start: Focus, step: float, finest: float, leader: Focu
     return best
 
 
-@kernel
+@lean_kernel
 def settle(sample: Sample, start: Focus) -> Focus:
     """The best model with this center, pooled finely enough to compare with other centers."""
     return fit_at(sample, pool(sample, start, 0.0, opening_for(sample)), start, -np.inf)
 
 
-@kernel
+@lean_kernel
 def with_background(sample: Sample, start: Focus) -> Focus:
     """A start for the background model: half the hits anywhere, and a steeper peak."""
     log_rate = math.log(min(overall_rate(sample), 0.99) / 2)
@@ -134,30 +141,32 @@ def with_background(sample: Sample, start: Focus) -> Focus:
     return with_model(start, max(start.log_peak, log_rate + 2), alpha, log_rate, -np.inf)
 
 
-@kernel
+@lean_kernel
 def _climb_best(
-    sample: Sample, starts: list[Focus], steps: list[float], climbs: int, found: list[Focus]
-) -> None:
-    """Settle all starts, and add to `found` where the most promising ones lead."""
-    promise = np.empty(len(starts))
+    sample: Sample, starts: np.ndarray, step: float, peaks: np.ndarray, found: int
+) -> int:
+    """Settle all starts, add where the best lead to the `found` peaks, and count the peaks."""
     for i in range(len(starts)):
-        starts[i] = settle(sample, starts[i])
-        promise[i] = starts[i].log_likelihood
-    leader = promise.max()
+        store(settle(sample, focus_in(starts[i])), starts[i])
+    leader = _best(starts).log_likelihood
     rate = min(overall_rate(sample), MAX_RATE)
-    no_focus = sample.hits.sum() * (math.log(rate) + (1 / rate - 1) * math.log1p(-rate))
-    margin = _HOPELESS + 0.2 * max(leader - no_focus, 0.0)
-    for _ in range(min(climbs, len(starts))):
-        i = int(np.argmax(promise))
-        if promise[i] < leader - margin:
+    no_focus = sample.hit_total * (math.log(rate) + (1 / rate - 1) * math.log1p(-rate))
+    least, spent = leader - _HOPELESS - 0.2 * max(leader - no_focus, 0.0), 0  # a bit for each start
+    for _ in range(_CLIMBS):
+        chosen, promise = -1, least
+        for i in range(len(starts) - 1, -1, -1):
+            if not spent >> i & 1 and starts[i, LOG_LIKELIHOOD] >= promise:
+                chosen, promise = i, starts[i, LOG_LIKELIHOOD]
+        if chosen < 0:
             break
-        promise[i] = -np.inf
-        best = _best(found) if found else unrivalled(starts[i])
-        top = settle(sample, climb(sample, starts[i], steps[i], sample.min_angle, best))
-        found.append(top)
-        for j in range(len(starts)):
-            if chord(starts[j], top) < sample.min_angle:
-                promise[j] = -np.inf
+        start = focus_in(starts[chosen])
+        best = _best(peaks[:found]) if found else unrivalled(start)
+        top = settle(sample, climb(sample, start, step, sample.min_angle, best))
+        store(top, peaks[found])
+        found += 1
+        for i in range(len(starts)):
+            spent |= (i == chosen or chord(focus_in(starts[i]), top) < sample.min_angle) << i
+    return found
 
 
 @kernel
@@ -165,40 +174,41 @@ def search(
     sample: Sample, mesh: Mesh, log_z: np.ndarray, background: bool
 ) -> tuple[Focus, np.ndarray]:
     """The maximum-likelihood focus, and the other peaks that were met, pooled as by `settle`."""
-    gains, rungs = score_mesh(mesh, log_z, sample.hit_cells, sample.hits)
-    wide = basins(mesh, log_z, gains, rungs, overall_rate(sample), _BASINS)
-    own = strongest_cells(sample, mesh, log_z, gains, rungs, False, _OWN_CELLS)
-    wide_steps = [mesh.spacing / 2 for _ in wide]
-    own_steps = [1.5 * sample.min_angle for _ in own]
-    peaks = wide[:0]
-    _climb_best(sample, wide, wide_steps, _CLIMBS, peaks)
-    _climb_best(sample, own, own_steps, _CLIMBS, peaks)
-    if background:
-        own = strongest_cells(sample, mesh, log_z, gains, rungs, True, _OWN_CELLS)
-        own = [with_background(sample, start) for start in own]
-        wide = [with_background(sample, peak) for peak in peaks]
-        _climb_best(sample, wide, [mesh.spacing / 2 for _ in wide], _CLIMBS, peaks)
-        _climb_best(sample, own, own_steps, _CLIMBS, peaks)
+    gains, rungs = score_mesh(mesh, log_z, sample)
+    rivals, wide = (
+        np.empty((_OWN_CELLS + _MOST_PEAKS, FOCUS_FIELDS)),
+        np.empty((_MOST_PEAKS, FOCUS_FIELDS)),
+    )
+    cells = min(_OWN_CELLS, len(sample.hits))
+    own, peaks, found = rivals[:cells], rivals[cells:], _ZERO
+    for second_round in range(1 + background):
+        strongest_cells(sample, mesh, log_z, gains, rungs, second_round > 0, own)
+        if second_round:
+            starts = wide[:found]
+            for i in range(found):
+                store(with_background(sample, focus_in(peaks[i])), starts[i])
+            for i in range(cells):
+                store(with_background(sample, focus_in(own[i])), own[i])
+        else:
+            starts = wide[: basins(mesh, log_z, gains, rungs, overall_rate(sample), wide[:_BASINS])]
+        found = _climb_best(sample, starts, mesh.spacing / 2, peaks, found)
+        found = _climb_best(sample, own, 1.5 * sample.min_angle, peaks, found)
     # The coarse mesh gave one start for this whole neighbourhood, which may hold a second peak.
-    leader = _best(peaks)
+    leader = _best(peaks[:found])
     nearby = climb(sample, leader, 1.7 * mesh.spacing, 2 * mesh.spacing, unrivalled(leader))
     if chord(nearby, leader) > 0:
-        peaks.append(
-            settle(sample, climb(sample, nearby, mesh.spacing / 2, sample.min_angle, leader))
-        )
-    best = polish(sample, _best(peaks))
+        nearby = climb(sample, nearby, mesh.spacing / 2, sample.min_angle, leader)
+        store(settle(sample, nearby), peaks[found])
+        found += 1
+    best = polish(sample, _best(peaks[:found]))
     # Within d0 of a cell the likelihood is nearly flat, and its slope says little about the term.
     cell = _best(own)
     if cell.log_likelihood > best.log_likelihood - _WORTH_LEAVING_A_CELL:
         best = cell
-    rivals = np.empty((len(peaks) + len(own), len(best)))
-    for row, rival in enumerate(peaks + own):
-        for field in range(len(rival)):
-            rivals[row, field] = rival[field]
-    return fit_exactly(sample, best), rivals
+    return fit_exactly(sample, best), rivals[: cells + found]
 
 
-@kernel
+@lean_kernel
 def polish(sample: Sample, start: Focus) -> Focus:
     return settle(
         sample,
@@ -206,10 +216,10 @@ def polish(sample: Sample, start: Focus) -> Focus:
     )
 
 
-@kernel
-def _best(candidates: list[Focus]) -> Focus:
-    best = candidates[0]
-    for candidate in candidates:
-        if candidate.log_likelihood > best.log_likelihood:
-            best = candidate
-    return best
+@lean_kernel
+def _best(foci: np.ndarray) -> Focus:
+    best = 0
+    for i in range(len(foci)):
+        if foci[i, LOG_LIKELIHOOD] > foci[best, LOG_LIKELIHOOD]:
+            best = i
+    return focus_in(foci[best])

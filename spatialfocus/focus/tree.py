@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialfocus.focus.likelihood import HITS, POINT_ROWS, TOTAL, Focus, X, Y, Z
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import kernel, lean_kernel
 
 FIRST, STOP, NEXT = range(3)
 SIZE = WEIGHT = 3
@@ -37,6 +37,7 @@ class Sample(NamedTuple):
     masses: np.ndarray
     hit_cells: np.ndarray
     hits: np.ndarray
+    hit_total: float
     min_angle: float
     points: np.ndarray
 
@@ -69,7 +70,7 @@ def point_buffer(cell_count: int) -> np.ndarray:
     return np.empty((POINT_ROWS, cell_count + 8))
 
 
-@kernel
+@lean_kernel
 def _split(vectors: np.ndarray, order: np.ndarray, links: np.ndarray, balls: np.ndarray) -> None:
     links[0, FIRST], links[0, STOP] = 0, len(order)
     for node in range(len(links)):
@@ -122,12 +123,12 @@ def weigh(tree: Tree, totals: np.ndarray) -> np.ndarray:
     return masses
 
 
-@kernel
+@lean_kernel
 def overall_rate(sample: Sample) -> float:
-    return sample.hits.sum() / sample.masses[0, WEIGHT]
+    return sample.hit_total / sample.masses[0, WEIGHT]
 
 
-@kernel
+@lean_kernel
 def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
     """Fill the points for centers within `reach` of this one, and say how many there are.
 
@@ -170,7 +171,7 @@ def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
     return count
 
 
-@kernel
+@lean_kernel
 def unpool(sample: Sample) -> int:
     """Fill the points with the cells themselves, for the exact likelihood."""
     points, count = sample.points, len(sample.totals)

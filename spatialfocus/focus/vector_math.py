@@ -15,7 +15,11 @@ _LOG_2 = math.log(2)
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 _ATANH_SERIES = tuple(1 / power for power in range(15, 0, -2))
-_ATAN_SERIES = tuple((-1) ** (power // 2) / power for power in range(29, 0, -2))
+# (h / sin h)^2 for h up to a right angle, as a polynomial in 2 cos h - 1 through Chebyshev's nodes.
+# It is kept as odd and even powers, since a longer loop would not be unrolled.
+_NODES = np.cos((np.arange(18) + 0.5) * math.pi / 18)
+_ARC_SERIES = np.polyfit(_NODES, np.sinc(np.arccos((_NODES + 1) / 2) / math.pi) ** -2, 17)
+_ARC_ODD, _ARC_EVEN = tuple(_ARC_SERIES[::2]), tuple(_ARC_SERIES[1::2])
 
 
 @inline_kernel
@@ -45,9 +49,13 @@ def log(x: float) -> float:
 
 
 @inline_kernel
-def arc(squared_chord: float) -> float:
-    """The angle between two unit vectors: 8 atan(t), where t is the tangent of an eighth of it."""
-    squared_sine = min(squared_chord / 4, 1.0)
-    rise, run = math.sqrt(squared_sine), 1 + math.sqrt(1 - squared_sine)
-    t = rise / (run + math.sqrt(2 * run))
-    return 8 * t * _polynomial(_ATAN_SERIES, t * t)
+def squared_arc(squared_chord: float) -> float:
+    """The square of the angle between two unit vectors."""
+    t = math.sqrt(max(4 - squared_chord, 0.0)) - 1
+    return squared_chord * (_polynomial(_ARC_ODD, t * t) * t + _polynomial(_ARC_EVEN, t * t))
+
+
+@inline_kernel
+def log_distance(squared_chord: float, min_angle: float) -> float:
+    """log(angle / min_angle), or 0 if that is less."""
+    return log(max(squared_arc(squared_chord) * (1 / min_angle**2), 1.0)) / 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatialfocus.focus.vector_math import arc
+from spatialfocus.focus.vector_math import squared_arc
 from spatialfocus.parallel import kernel
 from spatialfocus.sphere import EARTH_RADIUS_KM, chord_to_km
 
@@ -37,7 +37,9 @@ def _relax(
     for origin in range(len(totals)):
         x, y, z, so_far = before[0, origin], before[1, origin], before[2, origin], totals[origin]
         for i in range(len(xs)):
-            cost = so_far + price * arc((xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2) ** 2
+            cost = so_far + price * squared_arc(
+                (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
+            )
             origins[i] = np.int32(origin) if cost < best[i] else origins[i]
             best[i] = min(cost, best[i])
     return best, origins

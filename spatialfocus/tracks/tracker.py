@@ -8,7 +8,7 @@ import numpy as np
 
 from spatialfocus.focus.coarse import score_mesh
 from spatialfocus.focus.fitter import CLUMP, KAPPA, Fitter, as_focus
-from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, log_rates
+from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, log_rates, store
 from spatialfocus.focus.search import fit_at, fit_exactly, moved, opening_for
 from spatialfocus.focus.tree import SIZE, Sample, pool
 from spatialfocus.parallel import kernel, slices, thread_map
@@ -119,8 +119,7 @@ class Tracker:
 
     def _coarse_costs(self, starts: np.ndarray) -> np.ndarray:
         def costs(fitter: Fitter, hits: np.ndarray) -> np.ndarray:
-            sample = fitter.sample(hits)
-            return -score_mesh(fitter.mesh, fitter.log_z, sample.hit_cells, sample.hits)[0]
+            return -score_mesh(fitter.mesh, fitter.log_z, fitter.sample(hits))[0]
 
         return self._each_window(starts, costs)
 
@@ -170,7 +169,5 @@ def _fit_round(sample: Sample, center: Focus, spacing: float) -> np.ndarray:
     for point in range(len(fits)):
         north, east = point // side - _REACH, point % side - _REACH
         at = moved(center, np.arctan2(east, north), spacing * np.hypot(east, north))
-        fit = fit_at(sample, count, at, -np.inf)
-        for column in range(len(fit)):
-            fits[point, column] = fit[column]
+        store(fit_at(sample, count, at, -np.inf), fits[point])
     return fits

@@ -49,7 +49,8 @@ def test_vector_math_matches_the_standard_library(x, squared_chord):
     assert vector_math.exp(x) == pytest.approx(math.exp(x), rel=1e-12)
     assert vector_math.log(math.exp(x)) == pytest.approx(x, rel=1e-12, abs=1e-12)
     angle = 2 * math.atan2(math.sqrt(squared_chord), math.sqrt(4 - squared_chord))
-    assert vector_math.arc(squared_chord) == pytest.approx(angle, rel=1e-11, abs=1e-150)
+    expected = math.log(max(angle / 1e-6, 1))
+    assert vector_math.log_distance(squared_chord, 1e-6) == pytest.approx(expected, abs=1e-11)
 
 
 @given(st.floats(25, 50), st.floats(-125, -70))
@@ -101,7 +102,7 @@ def test_a_cut_shares_out_all_cells(fitter, most):
 def test_coarse_gains_are_the_poisson_profile(fitter):
     lat, lon, hits, totals = planted(fitter)
     sample = fitter.sample(hits)
-    gains, _ = score_mesh(fitter.mesh, fitter.log_z, sample.hit_cells, sample.hits)
+    gains, _ = score_mesh(fitter.mesh, fitter.log_z, sample)
     for cell in range(0, len(lat), 97):
         distances = np.maximum(plain_search.haversine_km(lat[cell], lon[cell], lat, lon), D0)
         shapes = distances ** -ALPHAS[:, None]
