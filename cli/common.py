@@ -3,7 +3,6 @@
 import atexit
 import functools
 import gc
-import glob
 import logging
 import os
 import signal
@@ -23,6 +22,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 _NOT_PATHS = {"output", "terms", "text"}
+_MAY_BE_FOLDERS = {"inputs", "model", "totals"}
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -159,11 +159,13 @@ def _sparing_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
     def checked(**values: Any) -> Any:
         output = values.get("output")
         if output and os.path.isfile(output):
-            others = (value for name, value in values.items() if name not in _NOT_PATHS)
-            for value in others:
-                for name in value if isinstance(value, tuple) else [value]:
-                    paths = [name, *glob.glob(name)] if isinstance(name, str) else []
-                    if any(os.path.isfile(one) and os.path.samefile(one, output) for one in paths):
+            from spatialfocus.reading.sources import would_read
+
+            for option in values.keys() - _NOT_PATHS:
+                names = values[option] if isinstance(values[option], tuple) else [values[option]]
+                for name in (name for name in names if isinstance(name, str)):
+                    may_read = option in _MAY_BE_FOLDERS or not os.path.isdir(name)
+                    if may_read and would_read(name, output):
                         raise InputError(f"{output} is an input too: write to another file")
         return command(**values)
 

@@ -59,6 +59,7 @@ def demo(output: str, **options: Any) -> None:
     metavar="CV",
     help="Random variation of planted terms' rates between neighbourhoods.  [default: 0]",
 )
+@click.option("--overwrite", is_flag=True, help="Replace a file that is no earlier simulation.")
 @run_options
 def simulate(output: str, **options: Any) -> None:
     """Write a simulated log, and its planted truth beside it as .truth.csv."""

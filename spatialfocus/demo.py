@@ -40,7 +40,7 @@ def demo(folder: StrPath, *, rows: int = Simulation.rows, seed: int = 0) -> Iter
     if log.parent.is_file():
         raise InputError(f"{folder} is a file: name a folder for the demo")
     log.parent.mkdir(parents=True, exist_ok=True)
-    truth = simulate(log, rows=rows, seed=seed)
+    truth = simulate(log, overwrite=True, rows=rows, seed=seed)
     count(log, stored, overwrite=True)
     counts = load_counts(stored)
 

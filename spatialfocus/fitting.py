@@ -26,6 +26,7 @@ from spatialfocus.significance import DEFAULT_MAX_Q, check_max_q, q_values
 
 DEFAULT_MIN_COUNT = 20
 _FEW_CELLS = 30
+_FULL_RATE = 0.999
 # Pieces of work of about a quarter of a second, as terms times cells.
 _PIECE_SIZE = 2_000_000
 _COLUMNS = [
@@ -80,6 +81,11 @@ def fit(
     if table.empty:
         warn(f"no term has {min_count:g} occurrences and {MIN_USERS} users: lower --min-count")
     table = finish(table, max_q)
+    if names and len(full := table[table["lat"].notna() & (table["peak_rate"] > _FULL_RATE)]):
+        note(
+            f"the model gives {full['term'].iloc[0]} every query at its center: if it is level "
+            "across a whole city, a larger --min-distance fits better"
+        )
     unused = ["background"] * (not background) + ["share"] * (question.centers == 1)
     unused += ["discounted"] * (not counts.settings.has_user)
     table = table.drop(columns=unused)

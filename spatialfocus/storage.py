@@ -21,6 +21,7 @@ from spatialfocus.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
+MANIFEST = "counts.json"  # marks a folder of stored counts
 _MAGIC = b"ARROW1"
 _HEADER_KEY = b"spatialfocus"
 

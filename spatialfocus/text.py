@@ -23,7 +23,10 @@ from spatialfocus.utf8 import (
 
 # These three are RE2 patterns, matched against folded text.
 _URL = r"(?:(?:https?|ftp)://|\bwww\.)[!-~]+"
-_E_MAIL_OR_HANDLE = r"[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)+|@[\pL\pN\pM_]+(?:\.[a-z0-9_]+)*"
+_AT = "(?:@|%40|%2540)"  # as typed, or as it was in a URL
+_E_MAIL_OR_HANDLE = (
+    rf"[\pL\pN._%+-]+{_AT}[\pL\pN-]+(?:\.[\pL\pN-]+)+|@[\pL\pN\pM_]+(?:\.[a-z0-9_]+)*"
+)
 _PHONE_OR_IP = "|".join(
     [
         r"\b\d{1,3}(?:\.\d{1,3}){3}\b",
@@ -89,7 +92,7 @@ def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
     """
     strings = _blank(fold(as_strings(texts)), _URL, hint=r"://|www\.")
     if not keep_contacts:
-        strings = _blank(strings, _E_MAIL_OR_HANDLE, hint="@")
+        strings = _blank(strings, _E_MAIL_OR_HANDLE, hint="@|%[24]")
         strings = _blank(strings, _PHONE_OR_IP, hint=r"\d[\d.: -]\d|:[0-9a-f:]")
     return strings
 

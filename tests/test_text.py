@@ -53,6 +53,7 @@ def test_small_inputs(given_text, expected):
 def test_contacts_go_unless_they_are_asked_for():
     message = "ask @Ann_B or ann@example.com on +1 617 555 0100 from 10.0.0.1"
     assert words(message) == ["ask", "or", "on", "from"]
+    assert words("ann%40example.com or ann%2540example.com") == ["or"]
     assert words("card 4111 1111 1111 1111 in 2019 2020 2021 2022")[:3] == ["card", "in", "2019"]
     assert words(message, keep_contacts=True)[:2] == ["ask", "@ann_b"]
 

@@ -217,7 +217,7 @@ def _sliced(counts: Counts, options: ReadOptions) -> Counts:
     if any(end is not None for end in ends):
         counts.require_times("--since or --until")
         if counts.settings.dates_only:
-            options.require_whole_days("the input")
+            ends = options.for_whole_days("the input").time_range()
         if any(end and end % 3600 for end in ends):
             raise InputError("stored counts go by whole UTC hours, so --since and --until must too")
         counts = counts.between(*(None if end is None else int(end) // 3600 for end in ends))

@@ -123,8 +123,8 @@ def _check_totals(rows: Columns, spots: np.ndarray, first: np.ndarray, texts: np
     for row in np.flatnonzero(~np.isclose(totals, expected, rtol=_ROUNDING - 1))[:1]:
         raise InputError(
             f"the place {where(row)} has the totals {expected[row]:g} and {totals[row]:g} for one "
-            "time: give a place one total, or name the column that tells them apart with --by, "
-            "--where or `count --keep`"
+            "time: give a place one total, or name the column that tells them apart with "
+            "--time-column, --by, --where or `count --keep`"
         )
     pairs = _number(spots, texts)
     sums = np.bincount(pairs, rows["count"])[pairs]

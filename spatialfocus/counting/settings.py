@@ -31,6 +31,8 @@ class Settings:
         if self.unit not in UNITS:
             raise InputError(f"the unit must be one of {', '.join(UNITS)}, not {self.unit!r}")
         Grid(self.cell_size)
+        if not all(isinstance(column, str) for column in self.keep):
+            raise InputError("name one column, as text: to divide by two, join them into one")
         if "*" in self.keep:
             raise InputError("name each column to keep: every one adds to the size of the counts")
         distinct = {column.casefold(): column for column in self.keep}

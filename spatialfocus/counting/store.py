@@ -18,9 +18,8 @@ from spatialfocus.counting.part import KIND, VERSION
 from spatialfocus.counting.scratch import Held
 from spatialfocus.counting.settings import Settings
 from spatialfocus.errors import InputError
-from spatialfocus.storage import StrPath, atomic_path, flush, flush_names
+from spatialfocus.storage import MANIFEST, StrPath, atomic_path, flush, flush_names
 
-MANIFEST = "counts.json"
 SPILL = ".spilled-rows"
 _LOCK = ".lock"
 _PART_OR_DRAFT = re.compile(rf"[0-9a-f]{{16}}\.arrow|\.[0-9a-f]{{8}}\.{MANIFEST}")

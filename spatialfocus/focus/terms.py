@@ -103,14 +103,17 @@ def _fit_robustly(
     """
     fits = fitter.fit(counts, question.background, 0 if question.all_centers else _TELLING_EVIDENCE)
     discounted = discount_repeats(counts)
-    repeats, evidence = counts.term_totals - discounted.term_totals, fits[:, columns.EVIDENCE]
+    repeats, evidence = counts.counts - discounted.counts, fits[:, columns.EVIDENCE]
+    # Coming back once is no habit, and is also how two users in one bucket look.
+    habits = np.bincount(counts.rows, repeats * (repeats > 1), len(counts))
+    repeated = np.bincount(counts.rows, repeats, len(counts)) > 0
     # A few repeats matter only to a term whose focus is in doubt.
     in_doubt = (evidence > _TELLING_EVIDENCE) & (evidence < _OVERWHELMING_EVIDENCE)
-    doubtful = np.flatnonzero((repeats >= _MANY_REPEATS) | ((repeats > 0) & in_doubt))
+    doubtful = np.flatnonzero((habits >= _MANY_REPEATS) | (repeated & in_doubt))
     if not len(doubtful):
         return counts, fits
     plain, robust = fits[doubtful], fitter.fit(discounted.take(doubtful), question.background)
-    many = repeats[doubtful] >= _MANY_REPEATS
+    many = habits[doubtful] >= _MANY_REPEATS
     shift = np.linalg.norm(robust[:, :3] - plain[:, :3], axis=1)
     alpha = plain[:, _FIELD["alpha"]]
     swayed = (

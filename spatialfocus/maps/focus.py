@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
@@ -31,7 +32,12 @@ from spatialfocus.results import FitResult, Origin
 from spatialfocus.sphere import to_vectors
 
 _BLUE = "#0072b2"
-_CENTER: dict[str, Any] = {"ls": "", "marker": "+", "ms": 8, "mew": 1.4, "color": _BLUE}
+# Open in the middle, where the term's strongest cells are.
+_CROSSHAIRS = Path(
+    [(x * r, y * r) for x, y in [(1, 0), (0, 1), (-1, 0), (0, -1)] for r in (0.5, 1)],
+    [Path.MOVETO, Path.LINETO] * 4,
+)
+_CENTER: dict[str, Any] = {"ls": "", "marker": _CROSSHAIRS, "ms": 17, "mew": 1.4, "color": _BLUE}
 _CIRCLE: dict[str, Any] = {"lw": 1.1, "color": _BLUE}
 _CONTOUR = "#3d4852"
 _DASHES = (0, (4, 2.5))

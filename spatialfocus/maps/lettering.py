@@ -79,7 +79,7 @@ def _family_with(letter: str) -> tuple[str, FT2Font] | None:
     script = unicodedata.name(letter, "?").split()[0].casefold()
     script = "cjk" if script in {"hiragana", "katakana", "hangul", "ideographic"} else script
     entries = sorted(
-        (entry for entry in font_manager.fontManager.ttflist if entry.style == "normal"),
+        (e for e in font_manager.fontManager.ttflist if (e.style, e.weight) == ("normal", 400)),
         key=lambda entry: (
             script not in entry.name.casefold(),
             "Sans" not in entry.name,

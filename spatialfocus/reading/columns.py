@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from spatialfocus.errors import InputError
+from spatialfocus.progress import note
 from spatialfocus.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -40,21 +41,38 @@ USUAL_NAMES = {
         "device": "deviceid cookieid cookie browserid installid installationid advertisingid "
         "idfa idfv gaid fingerprint",
         "session": "sessionid session sessionkey sessiontoken visitid",
-        "count": "count searchcount querycount eventcount searches cnt",
+        "count": "count searchcount querycount eventcount searches cnt countstar totalsearches "
+        "numsearches numberofsearches totaluniquesearches uniquesearches searchvolume numqueries "
+        "totalqueries occurrences",
         "total": "total",
         "agent": "useragent httpuseragent clientrequestuseragent csuseragent",
     }.items()
 }
+# A collection of posts often has the keyword that found each post beside its text.
+DOCUMENT_NAMES = [
+    "fulltext",
+    "text",
+    "tweet",
+    "document",
+    "content",
+    "post",
+    "query",
+    "body",
+    "message",
+]
 # Inside a nested object these words mean something else, as in results.count.
 _TOP_LEVEL_ONLY = ("count", "total")
 _IDENTIFYING = {name for role in ("user", "device", "session", "ip") for name in USUAL_NAMES[role]}
 _IDENTIFYING |= {"forwardedfor", "xforwardedfor", "httpxforwardedfor", "xrealip", "gasessionid"}
-_UNITS = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
+_IDENTIFYING |= {"fullname", "firstname", "lastname", "surname", "customername", "streetaddress"}
+_IDENTIFYING |= {"phone", "telephone", "mobilenumber", "mobilephone", "msisdn"}
+_UNITS = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 _PREFIXED = {
     "lat": re.compile(r".*(?:[ _-][Ll]|[a-z]L)at(?:itude)?|.*[ _-]LAT(?:ITUDE)?"),
     "lon": re.compile(r".*(?:[ _-][Ll]|[a-z]L)(?:on|ng|ongitude)|.*[ _-]L(?:ON|NG|ONGITUDE)"),
 }
 _ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names}
+_ROLES |= dict.fromkeys(DOCUMENT_NAMES, "text")
 _SHOWN = 20
 
 
@@ -66,6 +84,12 @@ def column_key(name: str) -> str:
     ('searchterm', 'latitude')
     """
     return re.sub(r"[\W_]+", "", _UNITS.sub("", name).casefold()) or name.strip()
+
+
+def unit_of(name: str) -> str:
+    """What is in brackets at the end of a name."""
+    found = _UNITS.search(name)
+    return found[1].strip() if found else ""
 
 
 def header_score(cells: Iterable[str], options: ReadOptions) -> int:
@@ -112,11 +136,13 @@ class Columns:
     def is_named(self, role: str) -> bool:
         return _chosen(self.options, role) not in (None, "none")
 
-    def find(self, role: str, besides: Sequence[str] = ()) -> str | None:
+    def find(
+        self, role: str, besides: Sequence[str] = (), preferred: Sequence[str] = ()
+    ) -> str | None:
         """The column that the user named for a role, or else the one with the most usual name."""
         name = _chosen(self.options, role)
         if name is None:
-            return self._usual(role, besides)
+            return self._usual(role, besides, [*preferred, *USUAL_NAMES[role]])
         return None if name == "none" else self.require(name, f"--{role}-column")
 
     def named(self, name: str) -> str | None:
@@ -146,8 +172,7 @@ class Columns:
             self._samples |= self.file.sample([name])
         return self._samples[name]
 
-    def _usual(self, role: str, besides: Sequence[str]) -> str | None:
-        usual = USUAL_NAMES[role]
+    def _usual(self, role: str, besides: Sequence[str], usual: list[str]) -> str | None:
         taken = {self.named(name) for r in USUAL_NAMES if (name := _chosen(self.options, r))}
         ranked: dict[tuple[int, int], list[str]] = {}
         for column in self.names:
@@ -165,4 +190,7 @@ class Columns:
             raise InputError(
                 f"{self.source} has several {role} columns ({listing(best)}): {advice}"
             )
+        if role == "text" and len(ranked) > 1:
+            others = [name for rank in sorted(ranked)[1:] for name in ranked[rank]]
+            note(f"the text is in {best[0]}, not {listing(others)}: --text-column chooses another")
         return best[0] if best else None

@@ -15,7 +15,7 @@ from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, Sieve
 from spatialfocus.reading.times import placeholders
 from spatialfocus.reading.urls import from_urls
-from spatialfocus.reading.values import MISSING, on_distinct, to_amounts, to_text
+from spatialfocus.reading.values import MISSING, on_distinct, present, to_amounts, to_text
 
 KEEP = "keep:"
 
@@ -44,9 +44,9 @@ def convert(
     if layout.positions:
         result["lat"], result["lon"] = layout.positions.read(columns, sieve, locators)
     if layout.time:
-        result["time"] = _times(columns, layout, sieve, *locators.options.time_range())
+        result["time"] = _times(columns, layout, sieve)
     if layout.users:
-        result["user"] = _users([columns[name] for name in layout.users], origin)
+        result["user"] = _users([columns[name] for name in layout.users], layout, origin)
     for role, column in (("count", layout.count), ("total", layout.total)):
         if column:
             amounts = result[role] = to_amounts(columns[column], layout.decimal, column)
@@ -103,13 +103,7 @@ def _sift_texts(
         sieve.drop(pc.greater(words, MAX_QUERY_WORDS), report.LONG_QUERY)
 
 
-def _times(
-    columns: Mapping[str, pa.Array],
-    layout: Layout,
-    sieve: Sieve,
-    since: int | None,
-    until: int | None,
-) -> np.ndarray:
+def _times(columns: Mapping[str, pa.Array], layout: Layout, sieve: Sieve) -> np.ndarray:
     assert layout.time and layout.clock
     values = columns[layout.time]
     if layout.time_of_day:
@@ -117,6 +111,10 @@ def _times(
         clock = pc.replace_substring_regex(to_text(columns[layout.time_of_day]), r"^\d+$", r"\0:00")
         values = pc.binary_join_element_wise(days, clock, " ")
     seconds = layout.clock.seconds(values)
+    since, until = layout.period
+    if len(unread := np.flatnonzero(np.isnan(seconds) & sieve.alive)):
+        for value in present(values.take(unread)).drop_null()[:1].tolist():
+            sieve.report.first[report.BAD_TIME] = f"such as {value[:60]!r}"
     sieve.drop(np.isnan(seconds), report.BAD_TIME)
     sieve.drop(placeholders(seconds), report.PLACEHOLDER_TIME)
     if since is not None:
@@ -126,11 +124,11 @@ def _times(
     return (seconds if sieve.alive.all() else np.where(sieve.alive, seconds, 0)).astype(np.int64)
 
 
-def _users(columns: list[pa.Array], origin: str) -> np.ndarray:
+def _users(columns: list[pa.Array], layout: Layout, origin: str) -> np.ndarray:
     """The hash of each row's first identifier, or of its place in the input if it has none."""
     from spatialfocus.text import hash_strings
 
-    nobody = hash_strings(pa.array(_NO_USER))
+    nobody = hash_strings(pa.array(_NO_USER + layout.stand_in_ids))
     hashes = hash_strings(to_text(columns[0]))
     # A look-up by the low bits rules out nearly every row at once.
     maybe = np.zeros(1 << 16, bool)

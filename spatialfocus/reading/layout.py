@@ -2,20 +2,34 @@
 
 import dataclasses
 import enum
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 
 from spatialfocus.errors import InputError
-from spatialfocus.reading.columns import USUAL_NAMES, Columns, column_key, identifies_users
+from spatialfocus.reading.columns import (
+    DOCUMENT_NAMES,
+    USUAL_NAMES,
+    Columns,
+    column_key,
+    identifies_users,
+    unit_of,
+)
 from spatialfocus.reading.positions import Positions
+from spatialfocus.reading.repetition import refuse_grouped_rows, stand_in_ids
 from spatialfocus.reading.times import Clock, are_small_numbers, kind_of_numbers
 from spatialfocus.reading.urls import search_parameters
 from spatialfocus.reading.values import decimal_mark, present
 
 ALL_COLUMNS = "*"
 _DATE = r"^(\d{8}|\d{1,4}[./-]\w{1,3}[./-]\d{1,4})$"
+_ORDERS = {"dmy": "day/month", "mdy": "month/day", "ymd": "year/month/day"}
+_OTHER_ZONE = (
+    r"(?!(?:GMT|UTC?)$)[A-Z]{1,4}T|(?:GMT|UTC) ?[-+−]0?[1-9].*|[A-Z][a-z]+/\w\w\w.*"
+    r"|(?i:eastern|central|mountain|pacific).*"
+)
 _TWEET_TEXTS = ("extended_tweet.full_text", "note_tweet.text", "full_text", "text")
 
 
@@ -42,7 +56,9 @@ class Layout:
     time_of_day: str | None = None
     dates_only: bool = False
     clock: Clock | None = None
+    period: tuple[int | None, int | None] = (None, None)
     users: list[str] = field(default_factory=list)
+    stand_in_ids: tuple[str, ...] = ()
     count: str | None = None
     total: str | None = None
     decimal: str | None = None
@@ -69,6 +85,8 @@ class Layout:
         if purpose != Purpose.DOCUMENTS:
             layout._find_counts(columns, purpose)
         layout._find_others(columns, purpose, keep)
+        if purpose == Purpose.QUERIES and not layout.is_table:
+            layout._check_repetition(columns)
         return layout
 
     def _find_text(self, columns: Columns, purpose: Purpose) -> None:
@@ -78,7 +96,8 @@ class Layout:
         elif "event_params" in columns and not named and not columns.named("search_term"):
             self.events = "event_params"
         elif named or not (columns.is_named("url") or columns.options.query_parameter):
-            self.texts = list(filter(None, [columns.find("text")]))
+            preferred = () if purpose == Purpose.QUERIES else DOCUMENT_NAMES
+            self.texts = list(filter(None, [columns.find("text", preferred=preferred)]))
         if self.texts or self.events:
             return
         self.url = columns.find("url")
@@ -127,7 +146,8 @@ class Layout:
         self.time = name
         self.dates_only = not self.time_of_day and _all_match(sample, _DATE)
         if self.dates_only:
-            options.require_whole_days(where)
+            options = options.for_whole_days(where)
+        self.period = options.time_range()
         self.clock = Clock(where, options.timezone, options.date_order, numbers)
         if not options.date_order:
             orders = self.clock.possible_orders([sample])
@@ -136,10 +156,18 @@ class Layout:
                 orders = self.clock.possible_orders(piece().columns[name] for piece in pieces)
             if len(orders) > 1:
                 raise InputError(
-                    f"dates like {sample[0]} in {where} could be day/month or month/day: "
-                    "pass --date-order dmy or --date-order mdy"
+                    f"dates like {sample[0]} in {where} could be "
+                    f"{' or '.join(_ORDERS[order] for order in orders)}: pass "
+                    + " or ".join(f"--date-order {order}" for order in orders)
                 )
             self.clock = dataclasses.replace(self.clock, date_order=next(iter(orders), None))
+        zone = unit_of(self.time_of_day or name)
+        unsaid = not (options.timezone or self.dates_only) and re.fullmatch(_OTHER_ZONE, zone)
+        if unsaid and self.clock.needs_zone(sample):
+            raise InputError(
+                f"the times in {where} are in {zone}: name that zone with --timezone, "
+                "as in America/Chicago"
+            )
 
     @staticmethod
     def _is_empty(columns: Columns, name: str) -> bool:
@@ -186,12 +214,21 @@ class Layout:
                 columns.file.delimiter,
             )
 
+    def _check_repetition(self, columns: Columns) -> None:
+        roles = self.roles()
+        what, where = roles["text"], roles["position"]
+        if self.users:
+            self.stand_in_ids = stand_in_ids(columns, self.users[0], [what, where])
+        elif not self.count and columns.options.count_column is None:
+            refuse_grouped_rows(columns, [what, where, roles.get("time", [])])
+
     def _find_others(self, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> None:
         for name, required in keep.items():
             if name == ALL_COLUMNS:
                 self.keep |= {column: column for column in columns.file.columns if column}
             elif required or columns.named(name):
-                self.keep[name] = columns.require(name, "its spelling")
+                periods = " (only fit divides by month or day)" * (name in ("month", "day"))
+                self.keep[name] = columns.require(name, f"its spelling{periods}")
         if purpose == Purpose.QUERIES:
             for name, column in self.keep.items():
                 if column in (*self.users, columns.find("ip")) or identifies_users(column):

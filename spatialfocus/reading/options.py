@@ -4,7 +4,7 @@ import codecs
 import datetime
 import zoneinfo
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from spatialfocus.errors import InputError
@@ -80,16 +80,19 @@ class ReadOptions:
             raise InputError(f"--since {self.since} must be earlier than --until {self.until}")
         return since, until
 
-    def require_whole_days(self, holder: str) -> None:
-        """Refuse to cut a day in two where `holder` has dates without times of day."""
-        for end in self.time_range():
-            if (
-                end is not None
-                and datetime.datetime.fromtimestamp(end, self._zone).time() != _MIDNIGHT
-            ):
-                raise InputError(
-                    f"{holder} has dates without times of day: give --since and --until whole days"
-                )
+    def for_whole_days(self, holder: str) -> "ReadOptions":
+        """The options for dates without times of day, which stay the same in every time zone."""
+        days: dict[str, Any] = {}
+        for name, end in zip(("since", "until"), self.time_range(), strict=True):
+            if end is not None:
+                moment = datetime.datetime.fromtimestamp(end, self._zone)
+                if moment.time() != _MIDNIGHT:
+                    raise InputError(
+                        f"{holder} has dates without times of day: "
+                        "give --since and --until whole days"
+                    )
+                days[name] = moment.date()
+        return replace(self, timezone=None, **days)
 
     @property
     def _zone(self) -> datetime.tzinfo:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spatialfocus.errors import InputError
 from spatialfocus.reading import points, report
-from spatialfocus.reading.columns import Columns, column_key
+from spatialfocus.reading.columns import Columns, column_key, unit_of
 from spatialfocus.reading.geoip import PRECISE_RADIUS_KM, Locator
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.points import Position
@@ -57,6 +57,7 @@ class Positions:
     known_city: str | None = None  # empty where the coordinates are only a country's
     tweets: bool = False
     to_360: bool = False  # longitudes run from 0 to 360
+    signs: tuple[int, int] = (1, 1)  # -1 where a column counts degrees south, or west
 
     @classmethod
     def find(cls, columns: Columns) -> "Positions":
@@ -70,6 +71,8 @@ class Positions:
                 lacking = "lon" if found.lat else "lat"
                 raise columns.missing(f"{lacking} column", f"name it with --{lacking}-column")
         if found.lat:
+            assert found.lon
+            found.signs = _sign(columns, found.lat, "south"), _sign(columns, found.lon, "west")
             found.known_city = columns.named("ClientCity")
             found.to_360 = _run_to_360(*found._coordinates(columns.sample))
         elif "point" in asked or not (by_name or by_address):
@@ -187,6 +190,8 @@ class Positions:
     def _coordinates(self, column: Callable[[str], pa.Array]) -> Position:
         if self.lat and self.lon:
             lat, lon = to_degrees(column(self.lat)), to_degrees(column(self.lon))
+            if self.signs != (1, 1):
+                lat, lon = lat * self.signs[0], lon * self.signs[1]
             if self.to_360:
                 lon = np.where((lon > 180) & (lon <= 360), np.round(lon - 360, 10), lon)
             return lat, lon
@@ -198,6 +203,14 @@ class Positions:
         for pair in pairs[1:]:
             lat, lon = np.where(np.isnan(lat), pair, (lat, lon))
         return lat, lon
+
+
+def _sign(columns: Columns, name: str, direction: str) -> int:
+    """-1 for a column such as "Longitude (W)", unless its values have their own signs."""
+    unit = re.sub(r"deg(?:rees?)?|[\W_º]", "", unit_of(name).casefold())
+    if unit not in (direction, direction[0]):
+        return 1
+    return 1 if (to_degrees(columns.sample(name)) < 0).any() else -1
 
 
 def _run_to_360(lat: np.ndarray, lon: np.ndarray) -> bool:

@@ -55,19 +55,19 @@ class Report:
     skipped: Counter[str] = field(default_factory=Counter)
     names: Counter[tuple[str, str]] = field(default_factory=Counter)
     matches: Counter[str] = field(default_factory=Counter)  # batches that meet each --where
-    first_malformed: str = ""
+    first: dict[str, str] = field(default_factory=dict)  # an example of each cause
 
     def add(self, other: "Report") -> None:
         self.kept += other.kept
         self.skipped.update(other.skipped)
         self.names.update(other.names)
         self.matches.update(other.matches)
-        self.first_malformed = self.first_malformed or other.first_malformed
+        self.first = other.first | self.first
 
     def examples(self, cause: str, min_rows: int = 1) -> str:
-        """The first malformed line, or the commonest place names behind a cause."""
-        if cause == MALFORMED:
-            return self.first_malformed
+        """The first example of a cause, or the commonest place names behind it."""
+        if cause in self.first:
+            return self.first[cause]
         named = self.names.most_common()
         rows = [(name, n) for (why, name), n in named if why == cause and n >= min_rows]
         shown = [f"{name}: {n:,}" for name, n in rows[:_NAMES_SHOWN]]

@@ -22,7 +22,7 @@ from spatialfocus.reading.formats.base import Piece
 from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.positions import Locators
-from spatialfocus.reading.report import Report
+from spatialfocus.reading.report import MALFORMED, Report
 from spatialfocus.reading.sources import Inputs, Source, expand
 
 Converted = tuple[pa.RecordBatch, Report]
@@ -186,8 +186,8 @@ class Rows:
                 raw.columns[name] = pa.repeat(file.columns.constants[name], raw.rows)
         origin = f"{file.columns.constants.get('filename')!a}\0{file.number}\0{number}"
         batch, report = convert(raw, file.layout, self._purpose, locators, origin)
-        if raw.malformed and raw.first_malformed and not self.report.first_malformed:
-            report.first_malformed = raw.first_malformed()
+        if raw.malformed and raw.first_malformed and MALFORMED not in self.report.first:
+            report.first[MALFORMED] = raw.first_malformed()
         return batch, report
 
     def _check_shape(self, file: File) -> None:

@@ -17,6 +17,7 @@ import pyarrow as pa
 from spatialfocus.errors import InputError
 from spatialfocus.progress import note
 from spatialfocus.reading.limits import MAX_LINE_BYTES
+from spatialfocus.storage import MANIFEST
 
 Inputs: TypeAlias = Any  # a path, glob, folder, "-", DataFrame or Arrow table, or a list of them
 
@@ -194,18 +195,40 @@ def _paths(pattern: str) -> list[str]:
     return [path for match in matches for path in _paths(match)]
 
 
-def _folder(folder: Path) -> list[str]:
+def would_read(pattern: str, file: str) -> bool:
+    """Whether an input, or the folder of stored counts or of a model, takes in this file."""
+    if pattern == "-":
+        with contextlib.suppress(OSError, ValueError):
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), Path(file).stat())
+        return False
+    for match in [pattern, *glob.glob(pattern, recursive=True)]:  # noqa: PTH207
+        paths = _files_in(Path(match))[0] if os.path.isdir(match) else [match]  # noqa: PTH112
+        if any(os.path.exists(path) and Path(path).samefile(file) for path in paths):  # noqa: PTH110
+            return True
+    return False
+
+
+def _files_in(folder: Path) -> tuple[list[str], list[str]]:
+    """The files that look like logs, and the others. Counts stored further in are neither."""
     files = [
-        str(path)
+        path
         for path in folder.rglob("*")
         if path.is_file() and not any(map(_NOT_DATA.match, path.relative_to(folder).parts))
     ]
-    logs = {path for path in files if _DATA_SUFFIXES.fullmatch(Source(path).suffix)}
+    stores = {path.parent for path in files if path.suffix == ".arrow"} - {folder}
+    stores &= {path.parent for path in files if path.name == MANIFEST}
+    names = [str(path) for path in files if path.parent not in stores]
+    logs = {name for name in names if _DATA_SUFFIXES.fullmatch(Source(name).suffix)}
+    return sorted(logs, key=_natural_order), sorted(set(names) - logs)
+
+
+def _folder(folder: Path) -> list[str]:
+    logs, others = _files_in(folder)
     if not logs:
         raise InputError(f"the folder {folder} holds no CSV, JSON, Parquet, Excel or log file")
-    if others := sorted(set(files) - logs):
+    if others:
         note(f"passing over {len(others):,} files that do not look like logs, such as {others[0]}")
-    return sorted(logs, key=_natural_order)
+    return logs
 
 
 def _natural_order(path: str) -> list[str]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PLACE = ["lat", "lon"]
+_SUBTOTAL = r"(?i)\W*(?:(?:grand |sub-? ?)?totals?|all(?: terms| queries| searches)?|sum)\W*"
 _DECIMALS = 5  # a metre: two files may write one place with different numbers of digits
 
 
@@ -26,7 +27,16 @@ def with_summed_totals(table: pa.Table, name: str) -> list[pa.RecordBatch]:
             "add a total column, or list every place's total in a file for --totals"
         )
     frame = table.to_pandas()
-    frame["total"] = frame.groupby(_keys(frame), sort=False)["count"].transform("sum")
+    is_subtotal = frame["text"].str.fullmatch(_SUBTOTAL)
+    parts = frame.assign(terms=frame["count"] * ~is_subtotal, total=frame["count"] * is_subtotal)
+    sums = parts.groupby(_keys(frame), sort=False)[["terms", "total"]].transform("sum")
+    if is_subtotal.any() and (sums["total"] >= sums["terms"] * (1 - 1e-9))[is_subtotal].all():
+        note(f"the rows of {name} called {frame['text'][is_subtotal].iloc[0]} are its totals")
+        frame = frame.assign(total=sums.max(axis=1))
+        frame.loc[is_subtotal, ["text", "count"]] = None, 0.0
+    else:
+        note(f"{name} has no totals, so each place's total is the sum of its counts")
+        frame["total"] = sums.sum(axis=1)
     return _batches(frame, table.schema)
 
 

@@ -4,7 +4,7 @@ import datetime
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,7 @@ _COMPACT = (
     r"^(19[7-9]|20[0-4])\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?$"
 )
 _SHORT_FIRST = re.compile(r"(\d\d?)[./ -]\s?(\d\d?)[./ -]\s?(\d\d|\d{4})\.?")
+_TWO_DIGITS_EACH = re.compile(r"(?:\d\d\D+){2}\d\d\.?")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[./年-]\s?(\d\d?)(?:[./月-]\s?(\d\d?)[.日]?)?|(\d\d)(\d\d))")
 
 
@@ -142,7 +143,7 @@ class Clock:
         return pc.coalesce(dates, text), time_of_day, np.where(known, offset, np.nan)
 
     def _day(self, text: str) -> int | None:
-        text = text.strip(" ,")
+        text = text.strip(" ,@")
         if (day := _parse_day(text, self.date_order)) is None and (orders := _orders(text)):
             raise InputError(
                 f"the date {text} in {self.column} "
@@ -160,15 +161,26 @@ class Clock:
         zoned = pc.assume_timezone(local, self.timezone, ambiguous="earliest", nonexistent="latest")
         return floats(zoned.cast(pa.int64()))
 
+    def needs_zone(self, values: pa.Array) -> bool:
+        """Whether any of the times is local, rather than a Unix time or one with an offset."""
+        east, west = (replace(self, timezone=f"Etc/GMT{sign}1").seconds(values) for sign in "-+")
+        return bool((east < west).any())
+
     def possible_orders(self, samples: Iterable[pa.Array]) -> list[str]:
-        """The orders of day and month that fit, reading on only until one is left."""
+        """The orders of day, month and year that fit, reading on only until one is left."""
         possible: list[str] = []
+        dates: set[str] = set()
         for values in samples:
             text = to_text(values)
             found = pc.extract_regex(text, r"^\s*(?P<date>(?:\d\d?[./ -]\s?){2}\d{2,4})\b")
             for date in pc.unique(found.flatten()[0].drop_null()).tolist():
                 orders = _orders(date)
                 possible = [order for order in possible if order in orders] or possible or orders
+                dates.add(date)
+            # Nearly any 25-03-14 could start with its year, but read wrongly a log spans decades.
+            spans = {order: _span(dates, order) for order in possible}
+            if spans.get("ymd", 0) > min(spans.values(), default=0):
+                possible.remove("ymd")
             if len(possible) < 2:
                 break
         return possible
@@ -213,7 +225,13 @@ def _among(values: pa.Array, *choices: str) -> np.ndarray:
 def _orders(text: str) -> list[str]:
     if not _SHORT_FIRST.fullmatch(text):
         return []
-    return [order for order in ("dmy", "mdy") if _parse_day(text, order) is not None]
+    orders = ["dmy", "mdy"] + ["ymd"] * bool(_TWO_DIGITS_EACH.fullmatch(text))
+    return [order for order in orders if _parse_day(text, order) is not None]
+
+
+def _span(dates: Iterable[str], order: str) -> int:
+    days = [day for date in dates if (day := _parse_day(date, order)) is not None]
+    return max(days) - min(days)
 
 
 @functools.lru_cache(maxsize=1 << 14)

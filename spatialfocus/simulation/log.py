@@ -78,15 +78,17 @@ class Simulation:
         return thread_map(lambda chunk: population.draw(chunk, count), range(count))
 
 
-def simulate(output: StrPath, **recipe: object) -> pd.DataFrame:
+def simulate(output: StrPath, *, overwrite: bool = False, **recipe: object) -> pd.DataFrame:
     """Write a simulated log as .csv, .csv.gz or .parquet, with its truth beside it; return that.
 
-    The keywords are the fields of `Simulation`.
+    The keywords are the fields of `Simulation`. Only an earlier simulation is replaced, unless
+    `overwrite`.
     """
-
     simulation, name = Simulation(**recipe), Path(output).name.lower()  # type: ignore[arg-type]
     if not name.endswith((".csv", ".csv.gz", ".parquet")):
         raise InputError(f"cannot write {output}: use .csv, .csv.gz or .parquet")
+    if not overwrite and _may_be_real(Path(output)):
+        raise InputError(f"{output} exists and may be real: choose another name, or --overwrite")
     chunks = simulation.chunks()
     with (
         atomic_path(output) as draft,
@@ -106,6 +108,14 @@ def simulate(output: StrPath, **recipe: object) -> pd.DataFrame:
 
 def truth_path(log: StrPath) -> Path:
     return Path(str(log).removesuffix(".gz")).with_suffix(".truth.csv")
+
+
+def _may_be_real(log: Path) -> bool:
+    """Whether a file has content, and no truth that was written after it."""
+    if not log.is_file() or not log.stat().st_size:
+        return False
+    truth = truth_path(log)
+    return not truth.is_file() or truth.stat().st_mtime_ns < log.stat().st_mtime_ns
 
 
 class _Population:

@@ -49,6 +49,8 @@ def files(tmp_path):
         ("fit daily.csv --until 2024-03-02T12:00", "whole days"),
         ("fit log.csv -o ./log.csv", "is an input too"),
         ("fit l*.csv -o log.csv", "is an input too"),
+        ("fit . -o log.csv", "is an input too"),
+        ("simulate -o log.csv", "--overwrite"),
         ("track log.csv", "--term"),
         ("track log.csv --term cubs", "time column"),
         ("trends log.csv", "time column"),
@@ -60,6 +62,23 @@ def test_bad_input_gets_one_line(spatialfocus_command, arguments, cause):
     outcome = spatialfocus_command(*arguments.split(), "--quiet")
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert cause in outcome.err
+
+
+def test_no_result_replaces_stored_counts_or_standard_input(spatialfocus_command, tmp_path):
+    assert spatialfocus_command("count", "log.csv", "-o", "counts").status == 0
+    outcome = spatialfocus_command("fit", "counts", "-t", "cubs", "-o", "counts/counts.json")
+    assert "is an input too" in outcome.err
+    with (tmp_path / "log.csv").open() as log:
+        piped = subprocess.run([PROGRAM, "fit", "-", "-o", log.name], stdin=log, check=False)
+    assert piped.returncode == 2 and (tmp_path / "log.csv").read_text() == FILES["log.csv"]
+
+
+def test_a_simulation_replaces_only_a_simulation(spatialfocus_command, tmp_path):
+    command = ["simulate", "-o", "made.csv", "--rows", "50"]
+    assert [spatialfocus_command(*command).status for _ in range(2)] == [0, 0]
+    os.utime(tmp_path / "made.truth.csv", (0, 0))
+    assert spatialfocus_command(*command).status == 2
+    assert spatialfocus_command(*command, "--overwrite").status == 0
 
 
 def test_a_failed_count_leaves_no_folder(spatialfocus_command, tmp_path):

@@ -162,6 +162,16 @@ def test_degenerate_terms_get_finite_answers():
         fit(table, "never")
 
 
+def test_a_fit_does_not_depend_on_how_its_term_is_spelled(simulated_log):
+    """Users fall into buckets by a hash of the term."""
+    fits = [
+        spatialfocus.fit(simulated_log.assign(query=queries.str.replace("cubs", name)), name)
+        for queries in [simulated_log["query"]]
+        for name in ("aaa", "bbb", "ccc", "ddd")
+    ]
+    assert len(pd.concat(fits)[["lat", "lon", "radius_km"]].drop_duplicates()) == 1
+
+
 def test_a_fit_depends_on_neither_threads_nor_the_other_terms(simulated_counts, monkeypatch):
     everything = fit(simulated_counts, min_count=150)
     monkeypatch.setenv("SPATIALFOCUS_THREADS", "3")

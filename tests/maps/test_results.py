@@ -33,7 +33,7 @@ def test_a_term_is_darkest_at_its_center_which_is_marked(counts):
     dots = ax.collections[0]
     darkest = dots.get_facecolors()[:, :3].sum(axis=1).argmin()
     assert dots.get_offsets()[darkest].tolist() == pytest.approx(BOSTON[::-1], abs=0.5)
-    (marker,) = [line for line in ax.lines if line.get_marker() == "+"]
+    (marker,) = [line for line in ax.lines if line.get_markersize() > 10]
     assert marker.get_xydata() == pytest.approx(fits[["lon", "lat"]].to_numpy())
     assert {"“red sox”", "fitted rate", "Distance from the center (km)"} <= set(texts_of(ax))
 

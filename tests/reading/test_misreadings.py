@@ -7,6 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
+import spatialfocus
 from spatialfocus.errors import InputError
 from spatialfocus.reading import ReadOptions, open_documents, open_rows
 from tests.reading.samples import LOG, assert_is_the_log, read, table_of
@@ -154,3 +155,87 @@ def test_a_region_is_a_state_only_if_it_holds_states():
     assert read(log.assign(city="Portland", region="Maine"))["lon"].round().tolist() == [-70, -70]
     with pytest.raises(InputError, match="no lat and lon"):
         read(log.drop(columns="city"))
+
+
+def test_documents_are_their_texts_and_not_the_keywords_that_found_them(notes):
+    posts = ROW.assign(keyword="flood", text="the river is up").drop(columns="query")
+    assert table_of(open_documents(posts, located=True))["text"].tolist() == ["the river is up"]
+    assert "the text is in text, not keyword" in notes.text
+    assert read(posts)["text"].tolist() == ["flood"]
+
+
+@pytest.mark.parametrize("keep", [[], ["id"], ["id", "user"]])
+def test_documents_line_up_with_their_rows_whatever_is_kept(save, keep):
+    path = save("id,user,text,other\n1,u,a,x\n,,,\n,,,x\n3,u,b,x\n")
+    found = table_of(open_documents(path, located=False, keep=keep))
+    assert found["text"].tolist() == ["a", "", "", "b"]
+
+
+def test_a_table_with_an_unknown_text_column_is_not_plain_text(save):
+    with pytest.raises(InputError, match="--text-column"):
+        open_documents(save("id,blurb\n1,bom dia\n2,hello\n", "posts"), located=False)
+
+
+def test_two_digit_years_may_come_first(save):
+    first, last = (
+        save(LOG.to_csv(date_format=f"{date} %H:%M:%S"), name)
+        for date, name in [("%y-%m-%d", "first.csv"), ("%d-%m-%y", "last.csv")]
+    )
+    with pytest.raises(InputError, match="--date-order dmy or --date-order ymd"):
+        read(first)
+    assert_is_the_log(read(first, date_order="ymd"))
+    assert_is_the_log(read(last))
+
+
+def test_times_as_kibana_exports_them(save):
+    assert_is_the_log(read(save(LOG.to_csv(date_format="%b %d, %Y @ %H:%M:%S.000"))))
+
+
+def test_an_unreadable_time_is_shown():
+    with pytest.raises(InputError, match="such as 'teatime'"):
+        read(ROW.assign(time="teatime"))
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Chicago"])
+def test_a_bare_date_keeps_its_day_in_every_zone(zone):
+    days = pd.concat([ROW.assign(date=f"2025-03-0{day}") for day in (1, 2, 3)])
+    found = read(days, timezone=zone, since="2025-03-02", until="2025-03-03")
+    assert found["time"].tolist() == [pd.Timestamp("2025-03-02").timestamp()]
+
+
+@pytest.mark.parametrize("zone", ["PST", "UTC+2", "Europe/Berlin", "Eastern Time"])
+def test_a_zone_in_the_header_is_not_passed_over(zone):
+    with pytest.raises(InputError, match="--timezone"):
+        read(ROW.assign(**{f"Time ({zone})": "2025-03-01 10:00"}))
+    for name, time in [(zone, "2025-03-01 10:00Z"), ("UTC", "2025-03-01 10:00")]:
+        assert read(ROW.assign(**{f"Time ({name})": time}))["time"].tolist() == [1740823200]
+
+
+@pytest.mark.parametrize(("lat", "lon"), [(33.4, 70.7), (-33.4, -70.7)])
+def test_a_hemisphere_in_the_header(lat, lon):
+    log = pd.DataFrame({"query": ["a"], "Latitude (°S)": lat, "Longitude [deg W]": lon})
+    assert read(log)[["lat", "lon"]].to_numpy().tolist() == [[-33.4, -70.7]]
+
+
+def test_subtotal_rows_are_totals_and_a_term_called_total_is_a_term():
+    table = pd.DataFrame({"term": ["a", "b", "Total"] * 2, "lat": [1] * 3 + [2] * 3, "lon": 2})
+    found = read(table.assign(count=[1, 2, 3, 4, 5, 20])).dropna()
+    assert found[["text", "total"]].to_numpy().tolist() == [
+        ["a", 3],
+        ["b", 3],
+        ["a", 20],
+        ["b", 20],
+    ]
+    assert read(table.assign(count=[1, 2, 3, 4, 5, 1]))["total"].tolist() == [6] * 3 + [10] * 3
+
+
+def test_cells_that_a_pivot_merged(tmp_path):
+    log = LOG[LOG["query"] != "=1+1"].sort_values(["query", "user"])  # pandas writes a formula
+    naive = log.assign(time=log["time"].dt.tz_localize(None))
+    naive.set_index(["query", "user"]).to_excel(tmp_path / "log.xlsx", startrow=2, startcol=1)
+    assert_is_the_log(read(tmp_path / "log.xlsx"), log)
+
+
+def test_counts_stored_among_the_logs_are_not_a_log(save, tmp_path):
+    spatialfocus.count(save(LOG.to_csv()), tmp_path / "counts")
+    assert_is_the_log(read(tmp_path))

@@ -36,7 +36,7 @@ def open_format(source: Any, options: ReadOptions, *, plain_text: bool) -> Forma
             return AccessLog(source)
         case "text":
             return PlainText(source)
-    return Delimited(source, options)
+    return Delimited(source, options, every_row=plain_text)
 
 
 def _detect(source: Source, head: bytes, options: ReadOptions, plain_text: bool) -> str:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from spatialfocus.errors import InputError
-from spatialfocus.reading.columns import USUAL_NAMES, column_key, header_score
+from spatialfocus.reading.columns import DOCUMENT_NAMES, USUAL_NAMES, column_key, header_score
 from spatialfocus.reading.formats import quotes
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat
@@ -93,8 +93,11 @@ def read_fields(
 
 
 class Delimited(TextFormat):
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    """With `every_row`, rows of bare delimiters are kept, so that results line up with them."""
+
+    def __init__(self, source: Source, options: ReadOptions, *, every_row: bool) -> None:
         super().__init__(source)
+        self._every_row = every_row
         head = source.head()
         self.header = header = find_header(head, options)
         self.delimiter: str = header.delimiter
@@ -175,7 +178,7 @@ class Delimited(TextFormat):
 
     def _without_blank_rows(self, table: pa.Table, names: Sequence[str]) -> pa.Table:
         """Leave out rows of bare delimiters, and the header where files were joined."""
-        if len(self.columns) == 1 or not len(table):
+        if self._every_row or len(self.columns) == 1 or not len(table):
             return table
         if len(names) < min(3, len(self.columns)):  # a row may have content in another column
             return table
@@ -200,12 +203,13 @@ class Delimited(TextFormat):
 def has_header(head: bytes, options: ReadOptions) -> bool:
     """Whether text that might be a document a line is rather a table."""
     header = find_header(head, options, first_line=True)
-    if options.text_column and column_key(options.text_column) in map(column_key, header.cells):
+    keys = set(map(column_key, header.cells))
+    if options.text_column and column_key(options.text_column) in keys:
         return True
-    names_text = any(column_key(cell) in USUAL_NAMES["text"] for cell in header.cells)
+    names_text = bool(keys & {*USUAL_NAMES["text"], *DOCUMENT_NAMES})
     if names_text and header.line == 1 and re.fullmatch(_BARE_NAMES, head[: header.end].strip()):
         return True
     text = head[header.end : 1 << 16].decode(errors="replace")
     widths = [len(record) for record in split_records(text, header.delimiter) if record][:20]
     regular = widths.count(len(header.cells)) > 0.9 * len(widths)
-    return regular and len(header.cells) > 1 and (names_text or header.score > 1)
+    return regular and len(header.cells) > 1 and (names_text or "id" in keys or header.score > 1)

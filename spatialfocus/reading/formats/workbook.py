@@ -35,7 +35,7 @@ class Workbook(Format):
                         f"{self.name} has no sheet {options.sheet}: it has {listing(names)}"
                     )
                 sheets = [
-                    workbook.get_sheet_by_name(name, load_merged_cells=False)
+                    workbook.get_sheet_by_name(name, load_merged_cells=source.suffix != ".ods")
                     for name in names
                     if options.sheet in (None, name)
                 ]
@@ -65,7 +65,7 @@ class Workbook(Format):
             file.seek(0)
 
     def pieces(self, names: Sequence[str]) -> Iterator[Piece]:
-        rows = itertools.islice(self.sheet.iter_rows(), self.header_row + 1, None)
+        rows = itertools.islice(_unmerged_rows(self.sheet), self.header_row + 1, None)
         filled = (row for row in rows if row.count("") < len(row))
         while batch := list(itertools.islice(filled, _BATCH_ROWS)):
             yield functools.partial(self._columns, batch, names)
@@ -80,6 +80,22 @@ class Workbook(Format):
             else:
                 columns[name] = pa.array(map(_text, cells), pa.string())
         return Raw(columns, len(rows))
+
+
+def _unmerged_rows(sheet: Any) -> Iterator[list[Any]]:
+    """The rows, with a value that is merged down a column in each of them, as pivots need."""
+    last_rows: dict[int, dict[int, int]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        last_rows.setdefault(top, {})[left - sheet.start[1]] = bottom
+    running: dict[int, tuple[int, Any]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        for at, (bottom, value) in running.items():
+            if number <= bottom:
+                row[at] = value
+        for at, bottom in last_rows.get(number, {}).items():
+            if 0 <= at < len(row):
+                running[at] = bottom, row[at]
+        yield row
 
 
 def _find_header(sheet: Any, options: ReadOptions) -> tuple[int, int, list[str]]:

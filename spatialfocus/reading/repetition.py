@@ -1,0 +1,101 @@
+"""What the repeats among a log's first rows give away: hidden counts, and a shared user id."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spatialfocus.errors import InputError
+from spatialfocus.progress import note
+from spatialfocus.reading.columns import Columns, column_key, listing
+from spatialfocus.reading.formats.base import SAMPLE_ROWS
+from spatialfocus.reading.values import present, to_text
+
+# A log that should have so many pairs of equal rows has none once in 20,000 times.
+_TELLING_PAIRS = 10
+_MOST_COLUMNS = 50
+_COUNT = r"^\d[\d,. ]*$"
+_STAND_IN_IDS = ("0", "-1")
+_CROWD = 10
+
+
+def refuse_grouped_rows(columns: Columns, roles: Sequence[Sequence[str]]) -> None:
+    """Refuse the result of a GROUP BY whose counts have an unusual name: as a log it is flat.
+
+    `roles` has the columns of the text, those of the position, and those of the time.
+    """
+    used = [name for names in roles for name in names]
+    others = [name for name in dict.fromkeys(columns.file.columns) if name and name not in used]
+    if not 0 < len(others) <= _MOST_COLUMNS or not (rows := _first_rows(columns, used)):
+        return
+    groups = [_numbered(rows, names) for names in roles if names]
+    if _expected_pairs(groups) < _TELLING_PAIRS:
+        return
+    rows = _first_rows(columns, others)
+    amounts = [name for name, values in rows.items() if _are_amounts(name, values)]
+    groups += [_numbered(rows, [name]) for name in rows if name not in amounts]
+    repeats = _equal_pairs(np.unique(np.array(groups), axis=1, return_inverse=True)[1])
+    if amounts and not repeats and _expected_pairs(groups) >= _TELLING_PAIRS:
+        raise InputError(
+            f"no query occurs twice in one place of {columns.source}, so its rows look counted "
+            f"already: name their counts with --count-column (perhaps {listing(amounts)}), or "
+            "pass --count-column none if each row is one query"
+        )
+
+
+def stand_in_ids(columns: Columns, user: str, roles: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    """The ids 0 and -1, where they stand for all who did not sign in and not for one user."""
+    ids = to_text(columns.sample(user)[:SAMPLE_ROWS])
+    found = []
+    for stand_in in _STAND_IN_IDS:
+        own = pc.equal(ids, stand_in).fill_null(False)
+        if own.true_count < _CROWD:
+            continue
+        others = pc.value_counts(present(ids.filter(pc.invert(own))).drop_null()).field("counts")
+        if own.true_count < _CROWD * (pc.max(others).as_py() or 1):
+            continue
+        # A robot too may have most rows, but it does not ask many things from many places.
+        rows = _first_rows(columns, [name for names in roles for name in names])
+        mine = own.to_numpy(zero_copy_only=False)
+        spreads = (np.unique(_numbered(rows, names)[mine]) for names in roles if rows)
+        if rows and all(len(spread) >= _CROWD // 2 for spread in spreads):
+            note(f"the {user} {stand_in} of {columns.source} is a crowd, so it is taken as missing")
+            found.append(stand_in)
+    return tuple(found)
+
+
+def _first_rows(columns: Columns, names: Sequence[str]) -> dict[str, pa.Array]:
+    """A sample of the columns as text, or nothing if any has lists or objects in it."""
+    sample = columns.file.sample([name for name in names if name not in columns.constants])
+    if any(pa.types.is_nested(values.type) for values in sample.values()):
+        return {}
+    return {name: to_text(values[:SAMPLE_ROWS]).fill_null("") for name, values in sample.items()}
+
+
+def _numbered(rows: dict[str, pa.Array], names: Sequence[str]) -> np.ndarray:
+    """A number for each distinct combination of values in these columns."""
+    codes = [rows[name].dictionary_encode().indices.to_numpy() for name in names if name in rows]
+    if not codes:
+        return np.zeros(len(next(iter(rows.values()))), int)
+    return np.unique(np.array(codes), axis=1, return_inverse=True)[1].ravel()
+
+
+def _equal_pairs(numbers: np.ndarray) -> int:
+    sizes = np.bincount(numbers.ravel())
+    return int(sizes @ (sizes - 1)) // 2
+
+
+def _expected_pairs(groups: Sequence[np.ndarray]) -> float:
+    """How many pairs of rows would be equal in all the groups, if those were independent."""
+    pairs = max(math.comb(len(groups[0]), 2), 1)
+    return pairs * math.prod(_equal_pairs(numbers) / pairs for numbers in groups)
+
+
+def _are_amounts(name: str, values: pa.Array) -> bool:
+    """Numbers that vary, and are neither identifiers nor the numbers of the rows."""
+    if column_key(name).endswith("id") or pc.match_substring_regex(values, _COUNT).false_count:
+        return False
+    row_numbers = ([str(row + first) for row in range(len(values))] for first in (0, 1))
+    return len(values.unique()) > 1 and values.tolist() not in row_numbers
