@@ -61,6 +61,8 @@ class Geolocator(abc.ABC):
     format_version: ClassVar[int] = 1
     held_out_share: ClassVar[float] = 0.2
     most_held_out: ClassVar[int] = 5000
+    # One author's n texts count as n to this power of independent ones.
+    independence: ClassVar[float] = 0.5
 
     seed: int
     regions_: Regions = NO_REGIONS
@@ -139,8 +141,7 @@ class Geolocator(abc.ABC):
         self, function: Callable[[slice, np.ndarray], Result], texts: pa.Array
     ) -> Iterator[Result]:
         """Call `function(rows, posterior)` on threads for each slice of the texts, in order."""
-        if not hasattr(self, "sites_"):
-            raise InputError("this geolocator has learned nothing yet: call fit, or load a model")
+        self._require_fitted()
         if not len(texts):
             yield function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))
             return
@@ -158,7 +159,8 @@ class Geolocator(abc.ABC):
     def set_params(self, **settings: Any) -> Self:
         for name, value in settings.items():
             if name not in self.get_params():
-                raise InputError(f"the {self.method} method has no setting {name!r}")
+                known = ", ".join(self.get_params())
+                raise InputError(f"the {self.method} method has no setting {name!r}, only {known}")
             setattr(self, name, value)
         return self
 
@@ -226,6 +228,10 @@ class Geolocator(abc.ABC):
     def _restore(self, arrays: Mapping[str, Any]) -> None:
         """The inverse of `_arrays`. The settings, `regions_` and `sites_` are already in place."""
 
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "sites_"):
+            raise InputError("this geolocator has learned nothing yet: call fit, or load a model")
+
     def _tokens(self, texts: pa.Array) -> Tokens:
         return tokenize(texts, keep_contacts=True)
 
@@ -261,6 +267,7 @@ class Geolocator(abc.ABC):
         )
 
     def _container(self) -> Container:
+        self._require_fitted()
         arrays = pack("regions", self.regions_) | pack("sites", self.sites_) | self._arrays()
         arrays |= {"radius_levels": self.radius_levels_, "area_levels": self.area_levels_}
         plain = {name: np.asarray(value).tolist() for name, value in self.get_params().items()}

@@ -36,7 +36,8 @@ def needed_level(levels: np.ndarray, coverage: float) -> float:
     if len(levels) < _FEWEST_CHECKS:
         return coverage
     ranks = np.arange(len(levels) + 2) / (len(levels) + 1)
-    return float(np.interp(coverage, ranks, np.r_[0, levels, 1]))
+    # Where every example was easy, next to no mass held it, which says nothing of a vague text.
+    return max(float(np.interp(coverage, ranks, np.r_[0, levels, 1])), coverage**2)
 
 
 def level_at(within: np.ndarray, radius_km: np.ndarray) -> np.ndarray:

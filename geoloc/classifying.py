@@ -201,11 +201,11 @@ def _table(
         "lat": lat.round(5)[document],
         "lon": lon.round(5)[document],
         "place": pd.array(nearest_names(lat, lon), "string")[document],
-        "radius_km": answers.radius_km.round(1)[document],
+        "radius_km": np.ceil(10 * answers.radius_km[document]) / 10,
     }
     if len(regions):
         region = ranked.ravel()
-        columns["region"] = pd.array(regions.names, "string")[region]
+        columns["region"] = pd.array(regions.labels, "string")[region]
         columns["probability"] = answers.probabilities[document, region].astype(float).round(5)
         if request.top_k:
             columns["region_place"] = pd.array(regions.places, "string")[region]

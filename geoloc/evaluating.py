@@ -104,11 +104,11 @@ def _true_regions(
     labels = next((each for each in present if (regions.number(each) >= 0).any()), None)
     placed = not np.isnan(regions.lat).any()
     if labels is None and (required or not placed):
-        examples = ", ".join(regions.names[:3])
+        examples = ", ".join(regions.labels[:3])
         raise InputError(f"no text has a label of the model ({examples}, ...): check --regions")
     if labels is None:
         if columns:
-            note("The texts have no region labels: their regions follow from their positions.")
+            note("No text has a label of the model: their regions follow from their positions.")
         return regions, regions.assign(lat, lon)
     if not placed:
         note("The model knows no positions: its regions' medoids are those of these texts.")
@@ -123,7 +123,7 @@ def _true_regions(
         blank_from = regions
     labels = np.array(labels.tolist(), object)
     if (blank := pd.isna(labels)).any():
-        labels[blank] = blank_from.names[blank_from.assign(lat[blank], lon[blank])]
+        labels[blank] = np.array(blank_from.labels)[blank_from.assign(lat[blank], lon[blank])]
     truth = regions.number(labels)
     if (unknown := truth < 0).any():
         warn(

@@ -41,7 +41,7 @@ def group_posteriors(model: Geolocator, texts: pa.Array, groups: Groups) -> Iter
     """The posteriors of the groups, in order, a block at a time.
 
     Each distinct text multiplies the prior by its own likelihood ratio. One author's texts are far
-    from independent, so `n` of them count as sqrt(n).
+    from independent, so they count as fewer.
     """
     prior = next(model.map_posteriors(lambda _, found: found, as_strings([""])))[0] + 1e-20
     repeats = pd.DataFrame({"group": groups.of_row, "text": hash_without_urls(texts)}).duplicated()
@@ -57,4 +57,4 @@ def group_posteriors(model: Geolocator, texts: pa.Array, groups: Groups) -> Iter
         ):
             present, starts = np.unique(group[part], return_index=True)
             sums[present] += np.add.reduceat(ratios, starts)
-        yield softmax(sums / np.sqrt(sizes)[:, None] + np.log(prior))
+        yield softmax(sums * sizes[:, None] ** (model.independence - 1) + np.log(prior))

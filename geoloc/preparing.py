@@ -14,6 +14,7 @@ from geoloc.examples import split
 from geoloc.regions import make_regions
 from spatialfocus.errors import InputError
 from spatialfocus.output import write_table
+from spatialfocus.progress import warn
 from spatialfocus.reading import KEEP, Inputs, ReadOptions, open_documents
 from spatialfocus.reading.report import EMPTY_QUERY
 from spatialfocus.storage import StrPath, atomic_path
@@ -81,6 +82,9 @@ def prepare(
             clean[name.removeprefix(KEEP)] = table[name].to_pandas()
     part = split(as_strings(table["text"]), region, shares, seed)
     parts = [clean[part == number].reset_index(drop=True) for number in range(len(PARTS))]
+    for name, share, frame in zip(PARTS, shares, parts, strict=True):
+        if share and frame.empty:
+            warn(f"the {name} part is empty, as the regions have too few distinct texts")
     if output is not None:
         Path(output).mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as drafts:  # all three or none, since they belong together

@@ -1,10 +1,11 @@
 """Regions: named groups of positions, from labels, polygons or clustering."""
 
+import contextlib
 import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +49,11 @@ class Regions:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def labels(self) -> list[str]:
+        """The names as text. They are whole numbers themselves if the given labels were."""
+        return list(map(str, self.names))
+
     def assign(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """The number of the region that each position lies in, or nearest to."""
         landmarks = to_vectors(self.landmark_lat, self.landmark_lon)
@@ -64,9 +70,13 @@ class Regions:
 
     def number(self, labels: Iterable[object]) -> np.ndarray:
         """The number of the region with each name, or -1."""
-        import pandas as pd
-
-        return pd.Index(self.names).get_indexer(as_labels(labels).to_pandas())
+        names, labels = as_labels(self.labels), as_labels(labels)
+        # pandas writes 55 as 55.0 in a column with a gap.
+        plain = (
+            pc.replace_substring_regex(each, r"^(-?\d+)\.0$", r"\1") for each in (labels, names)
+        )
+        found = pc.coalesce(pc.index_in(labels, names), pc.index_in(*plain))
+        return np.array(found.fill_null(-1), np.int64)
 
 
 NO_REGIONS = Regions(*[np.empty(0, object)] * 2, *[np.empty(0)] * 7, *[np.empty(0, object)] * 2)
@@ -96,14 +106,14 @@ def make_regions(
         )
         names, region = _number_labels(lat, lon, labels, f"lie in no polygon of {source}")
     else:
-        names, region = _number_labels(lat, lon, as_labels(source), "have no region label")
+        names, region = _number_labels(lat, lon, _as_given(source), "have no region label")
     members = np.split(np.argsort(region, kind="stable"), np.cumsum(np.bincount(region))[:-1])
     medoids = np.array([rows[medoid(lat[rows], lon[rows])] for rows in members])
     to_medoid = distance_km(lat, lon, lat[medoids][region], lon[medoids][region])
     places = [str(place) for place in nearest_names(lat[medoids], lon[medoids])]
     landmarks, _ = gather_sites(lat, lon, region, _LANDMARKS)
     regions = Regions(
-        names=np.array(_numbered_apart(places) if names is None else names, object),
+        names=np.array(_numbered_apart(places), object) if names is None else names,
         places=np.array(places, object),
         lat=lat[medoids],
         lon=lon[medoids],
@@ -161,9 +171,19 @@ def as_labels(labels: Iterable[object]) -> pa.Array:
     return pc.if_else(pc.equal(strings, ""), None, strings)
 
 
+def _as_given(labels: Any) -> pa.Array:
+    """As `as_labels`, but whole numbers stay numbers, as in scikit-learn's `classes_`."""
+    if not isinstance(labels, pa.Array | pa.ChunkedArray):
+        labels = pa.array(labels, from_pandas=True)
+    if pa.types.is_integer(labels.type) or pa.types.is_floating(labels.type):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return labels.cast(pa.int64())
+    return as_labels(labels)
+
+
 def _number_labels(
     lat: np.ndarray, lon: np.ndarray, labels: pa.Array, lack: str
-) -> tuple[list[str], np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     if len(labels) != len(lat):
         raise InputError(f"there are {len(labels):,} region labels for {len(lat):,} texts")
     names = labels.drop_null().unique().sort()
@@ -179,7 +199,7 @@ def _number_labels(
         warn(f"{missing.sum():,} texts {lack}: each joins the region of its nearest neighbour")
         known, _ = gather_sites(lat[~missing], lon[~missing], region[~missing], _LANDMARKS)
         region[missing] = known.region[known.nearest(lat[missing], lon[missing])]
-    return names.tolist(), region
+    return names.to_numpy(zero_copy_only=False), region
 
 
 def _numbered_apart(names: list[str]) -> list[str]:

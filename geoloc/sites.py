@@ -10,6 +10,7 @@ from spatialfocus.parallel import kernel
 from spatialfocus.sphere import EARTH_RADIUS_KM, chord_to_km, km_to_chord, to_lat_lon, to_vectors
 
 _CELL_SIZES = np.geomspace(0.001, 180, 36)
+_TOWN_KM = 50
 # Sites with less of the posterior than this are pooled into patches, of which there are this many.
 _HEAVY = 1 / 1024
 _PATCHES = 512
@@ -124,7 +125,11 @@ def gather_sites(
     scatter = np.sqrt(np.bincount(site, np.square(vectors - centers[site]).sum(axis=1)))
     gaps = KDTree(centers).query(centers, k=[min(3, len(centers))])[0][:, 0]
     gaps = np.minimum(gaps, 3 * np.median(gaps))
-    reach = np.maximum(0.75 * gaps, 2 * scatter / np.sqrt(np.bincount(site)))
+    # Where few examples are alone at their site, few new texts will lie between the sites.
+    sizes = np.bincount(site)
+    novelty = min(10 * np.count_nonzero(sizes == 1) / len(site), 1)
+    between = np.minimum(0.75 * gaps, _TOWN_KM / EARTH_RADIUS_KM + novelty * gaps)
+    reach = np.maximum(between, 2 * scatter / np.sqrt(sizes))
     reach_km = np.maximum(reach * EARTH_RADIUS_KM, 0.1)
     return Sites(*to_lat_lon(centers), reach_km, region[first].astype(np.int32)), site
 

@@ -51,6 +51,7 @@ class KDEGeolocator(Geolocator):
 
     method = "kde"
     format_version = files.VERSION
+    independence = 0.25
 
     model_: KDEModel
     tuned_: Choice | None = None
@@ -99,6 +100,7 @@ class KDEGeolocator(Geolocator):
 
     def posterior_grids(self, texts: Texts) -> Iterator[np.ndarray]:
         """For each text, every cell's uncalibrated probability, with the south in row 0."""
+        self._require_fitted()
         return posteriors(self.model_, self._tokens(as_texts(texts)), self._scoring)
 
     def save(self, path: StrPath) -> None:
@@ -200,6 +202,7 @@ class KDEGeolocator(Geolocator):
         return self._tokens(as_strings(self._listed_stop_words() or [])).vocabulary
 
     def _own_points(self, texts: pa.Array) -> np.ndarray:
+        self._require_fitted()
         return best_points(self.model_, self._tokens(texts), self._scoring)
 
     def _site_scores(self, texts: pa.Array) -> np.ndarray:

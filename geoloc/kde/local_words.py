@@ -18,10 +18,11 @@ def local_words(
     """The `count` words whose focus explains their positions best, beyond a constant rate."""
     if count < 1:
         raise InputError(f"the number of local words must be at least 1, not {count}")
+    least = max(threshold, _FEWEST_TEXTS)
     counts = spatialfocus.count_tokens(tokens, lat, lon)
-    fits = spatialfocus.fit(counts, min_count=max(threshold, _FEWEST_TEXTS))
-    if fits.empty:
-        raise InputError(f"local words must occur in {_FEWEST_TEXTS} texts, and none does")
+    if not any(map(len, counts.by_cell.vocabulary(least))):
+        raise InputError(f"local words must occur in {least} texts, and none does")
+    fits = spatialfocus.fit(counts, min_count=least)
     chosen = fits.nlargest(count, "gain")["term"]
     note(f"Kept {len(chosen):,} local words of {len(tokens.vocabulary):,}.")
     return as_strings(chosen)

@@ -65,6 +65,7 @@ class LinearGeolocator(Geolocator):
         self.seed = seed
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
+        self._require_fitted()
         texts = as_texts(texts)
 
         def by_region(rows: slice) -> np.ndarray:

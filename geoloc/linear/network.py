@@ -12,7 +12,7 @@ from geoloc.linear.index import frozen
 from geoloc.linear.prefetch import AHEAD, prefetch
 from spatialfocus.parallel import kernel, slices
 
-_EMBEDDING_RATE = 0.6
+_EMBEDDING_RATE = 1.0
 _LAYER_RATE = 0.003
 
 
@@ -78,7 +78,7 @@ def train_network(
 ) -> Network:
     """Learn from blocks of texts and their zones, `total` texts in all, at a falling rate."""
     width, done = shape[1], 0
-    embeddings, squares = _aligned_zeros(shape), np.full(shape[0], 0.01, np.float32)
+    embeddings, squares = _aligned_zeros(shape), np.full(shape[0], 0.05, np.float32)
     hidden_bias, output_bias = np.full(width, 0.05, np.float32), np.log(zone_shares, dtype="f4")
     output = np.random.default_rng(seed).normal(0, width**-0.5, (width, len(zone_shares)))
     output = output.astype(np.float32)

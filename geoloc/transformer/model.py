@@ -102,7 +102,7 @@ class TransformerGeolocator(Geolocator):
         if self.epochs < 0 or self.batch_size < 1 or self.max_tokens < 4 or self.learning_rate <= 0:
             raise InputError("epochs, batch_size, max_tokens and learning_rate must be positive")
         libraries()[0].manual_seed(self.seed)
-        names = self.regions_.names.tolist()
+        names = self.regions_.labels
         self.encoder_ = Encoder.open(self.encoder, self.max_tokens, names if self.epochs else None)
         if lacking := set(names) - set(self.encoder_.labels):
             raise InputError(f"{self.encoder} has no label {min(lacking)!r}: check --regions")
@@ -129,7 +129,7 @@ class TransformerGeolocator(Geolocator):
 
     def _columns(self) -> np.ndarray:
         places = {label: number for number, label in enumerate(self.encoder_.labels)}
-        return np.array([places[name] for name in self.regions_.names])
+        return np.array([places[name] for name in self.regions_.labels])
 
     def _posterior(self, texts: pa.Array) -> np.ndarray:
         return self.predict_proba(texts).take(self.sites_.region, axis=1) * self.prior_

@@ -94,7 +94,7 @@ def test_clusters_are_the_cities_and_are_named_for_them():
 def test_a_text_without_a_label_joins_its_neighbours(caplog):
     lat, lon = np.array([0, 50, 49.0]), np.array([179, 10, 11.0])
     regions, region = make_regions(lat, lon, [7, 12, None])
-    assert list(regions.names[region]) == ["7", "12", "12"] and "no region label" in caplog.text
-    assert regions.names[regions.assign(np.array([1.0]), np.array([-179.0]))] == ["7"]
+    assert list(regions.names[region]) == [7, 12, 12] and "no region label" in caplog.text
+    assert regions.names[regions.assign(np.array([1.0]), np.array([-179.0]))] == [7]
     with pytest.raises(InputError, match="2 region labels for 3"):
         make_regions(lat, lon, ["a", "b"])
