@@ -16,6 +16,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from geoloc.areas import area_levels
+from geoloc.belief import Beliefs
 from geoloc.calibration import level_at, needed_level, radius_at
 from geoloc.examples import Examples, text_blocks
 from geoloc.records import pack, unpack
@@ -24,7 +25,7 @@ from geoloc.sites import Sites, sum_columns
 from spatialfocus.errors import InputError
 from spatialfocus.parallel import thread_map
 from spatialfocus.sphere import distance_km
-from spatialfocus.storage import Container, StrPath, check_folder, is_container
+from spatialfocus.storage import Container, StrPath, as_numpy, check_folder, is_container
 from spatialfocus.text import Texts, Tokens, as_strings, tokenize
 
 if TYPE_CHECKING:
@@ -48,6 +49,9 @@ class Answers:
     def join(cls, parts: Iterable["Answers"]) -> "Answers":
         fields = zip(*((p.points, p.radius_km, p.probabilities) for p in parts), strict=True)
         return cls(*map(np.concatenate, fields))
+
+    def take(self, rows: np.ndarray) -> "Answers":
+        return Answers(self.points[rows], self.radius_km[rows], self.probabilities[rows])
 
 
 class Geolocator(abc.ABC):
@@ -106,20 +110,20 @@ class Geolocator(abc.ABC):
 
     def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
         """Everything at once. The radius holds the true place with probability `coverage`."""
-        texts = as_texts(texts)
+        encoded = as_texts(texts).dictionary_encode(null_encoding="encode")
+        texts, original = encoded.dictionary, as_numpy(encoded.indices)
         own = self._own_points(texts)
 
         def answer(rows: slice, posterior: np.ndarray) -> Answers:
             return self.answers(posterior, coverage, None if own is None else own[rows])
 
-        return Answers.join(self.map_posteriors(answer, texts))
+        return Answers.join(self.map_posteriors(answer, texts)).take(original)
 
     def answers(
         self, posterior: np.ndarray, coverage: float, points: np.ndarray | None = None
     ) -> Answers:
         """As `locate`, from rows of probabilities over the sites."""
-        points = self._points(posterior) if points is None else points
-        within = self.sites_.mass_within(posterior, *points.T)
+        points, within = self._points_and_rings(posterior, points)
         radius_km = radius_at(within, needed_level(self.radius_levels_, coverage))
         return Answers(points, radius_km, self._by_region(posterior))
 
@@ -239,10 +243,13 @@ class Geolocator(abc.ABC):
         """The answers of a method that does not take them from the posterior over its sites."""
         return None
 
-    def _points(self, posterior: np.ndarray) -> np.ndarray:
-        """The answer, as `lat, lon`, for each row of a posterior."""
-        best = self.sites_.least_log_distance(posterior)
-        return np.c_[self.sites_.lat[best], self.sites_.lon[best]]
+    def _points_and_rings(
+        self, posterior: np.ndarray, points: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The answer for each row of a posterior, unless given, and the mass in rings round it."""
+        beliefs = Beliefs.pool(self.sites_, posterior)
+        points = beliefs.best_points() if points is None else points
+        return points, beliefs.mass_within(points)
 
     def _by_region(self, posterior: np.ndarray) -> np.ndarray:
         return sum_columns(posterior, self.sites_.region, len(self.regions_))
@@ -253,8 +260,7 @@ class Geolocator(abc.ABC):
 
         def levels(rows: slice, posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             lat, lon = held_out.lat[rows], held_out.lon[rows]
-            points = self._points(posterior) if own is None else own[rows]
-            within = self.sites_.mass_within(posterior, *points.T)
+            points, within = self._points_and_rings(posterior, None if own is None else own[rows])
             few = slice(None, None, 1 + len(held_out) // _AREA_CHECKS)
             return (
                 level_at(within, errors_km(points, lat, lon)),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoloc.sites import RING_EDGES_KM
+from geoloc.belief import RING_EDGES_KM
 
 _FEWEST_CHECKS = 20
 
@@ -41,7 +41,7 @@ def needed_level(levels: np.ndarray, coverage: float) -> float:
 
 
 def level_at(within: np.ndarray, radius_km: np.ndarray) -> np.ndarray:
-    """The mass within a radius, for each row of `Sites.mass_within`."""
+    """The mass within a radius, for each row of `Beliefs.mass_within`."""
     ring = np.interp(radius_km, RING_EDGES_KM, np.arange(len(RING_EDGES_KM)))
     inner, rows = np.minimum(ring.astype(int), len(RING_EDGES_KM) - 2), np.arange(len(within))
     return within[rows, inner] + (ring - inner) * (within[rows, inner + 1] - within[rows, inner])

@@ -1,4 +1,4 @@
-"""The positions that a model spreads its belief over, and the best answer under that belief."""
+"""The positions that a model spreads its belief over."""
 
 import functools
 from dataclasses import dataclass
@@ -6,23 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialfocus.grid import Grid
-from spatialfocus.parallel import kernel
-from spatialfocus.sphere import EARTH_RADIUS_KM, chord_to_km, km_to_chord, to_lat_lon, to_vectors
+from spatialfocus.parallel import lean_kernel
+from spatialfocus.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon, to_vectors
 
 _CELL_SIZES = np.geomspace(0.001, 180, 36)
 _TOWN_KM = 50
-# Sites with less of the posterior than this are pooled into patches, of which there are this many.
-_HEAVY = 1 / 1024
 _PATCHES = 512
-# Rings around an answer: the bits of a float32 squared chord, eight rings to each doubling.
-_RING_SHIFT = 20
-_FIRST_RING = int(np.float32(2.0**-38).view(np.int32)) >> _RING_SHIFT
-_RINGS = 8 * 40
-RING_EDGES_KM = chord_to_km(
-    np.sqrt(((_FIRST_RING + np.arange(_RINGS + 1)) << _RING_SHIFT).astype(np.int32).view("f4"))
-).astype(float)
-# A little belief is kept for every ring, so that any level has a radius and any error a level.
-_DOUBT = 0.01
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Groups of nearby sites, each with the site nearest its middle.
+
+    A disc is x, y, z and a squared blur: a column of `discs`, or a row of `site_discs`.
+    """
+
+    of_site: np.ndarray
+    middles: np.ndarray
+    discs: np.ndarray
+    site_discs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -45,30 +47,19 @@ class Sites:
         """The number of the site nearest to each position."""
         return nearest(self.vectors, lat, lon)
 
-    def least_log_distance(self, posterior: np.ndarray) -> np.ndarray:
-        """For each row of `posterior`, the site with the least expected log distance."""
-        return _least_log_distance(posterior, *self._pooled)
-
-    def mass_within(self, posterior: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-        """For each row of `posterior` and its position, the mass within each of RING_EDGES_KM."""
-        centers = to_vectors(lat, lon).astype(np.float32)
-        rings = _ring_masses(posterior, centers, *self._pooled[:2]) + _DOUBT / _RINGS
-        rings[:, 0] = 0
-        within = np.cumsum(rings, axis=1)
-        return within / within[:, -1:]
-
     @functools.cached_property
-    def _pooled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each site's patch; x, y, z and squared blur of sites, then patches; patches' middles."""
+    def patches(self) -> Patches:
         patch = occupied_cells(self.lat, self.lon, _PATCHES)
         centers = group_directions(self.vectors, patch)
         offsets = np.square(self.vectors - centers[patch]).sum(axis=1)
         blur = np.square(km_to_chord(self.reach_km))
         patch_blur = np.bincount(patch, offsets + blur) / np.bincount(patch)
-        discs = np.vstack([np.c_[self.vectors, blur], np.c_[centers, patch_blur]])
+        discs = np.c_[centers, patch_blur].T, np.c_[self.vectors, blur]
         order = np.lexsort((offsets, patch))
         middles = order[np.searchsorted(patch[order], np.arange(len(centers)))]
-        return patch.astype(np.uint32), discs.astype(np.float32), middles
+        return Patches(
+            patch.astype(np.uint32), middles, *(d.astype("f4", order="C") for d in discs)
+        )
 
 
 def sum_columns(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
@@ -134,7 +125,7 @@ def gather_sites(
     return Sites(*to_lat_lon(centers), reach_km, region[first].astype(np.int32)), site
 
 
-@kernel
+@lean_kernel
 def _sum_runs(values: np.ndarray, stops: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(values)):
         start = np.uint64(0)
@@ -144,80 +135,3 @@ def _sum_runs(values: np.ndarray, stops: np.ndarray, groups: np.ndarray, sums: n
                 total += values[row, column]
             sums[row, groups[run]] += total
             start = np.uint64(stops[run])
-
-
-@kernel
-def _pool(
-    posterior: np.ndarray,
-    patch: np.ndarray,
-    discs: np.ndarray,
-    chosen: np.ndarray,
-    kept: np.ndarray,
-) -> int:
-    """Fill `kept` with x, y, z, blur and mass of the heavy sites and of the patches of the rest."""
-    patches = len(discs) - len(patch)
-    light = kept[4]
-    for number in range(patches):
-        chosen[number] = len(patch) + number
-        light[number] = 0
-    count = patches
-    for site in range(len(patch)):
-        if posterior[site] > _HEAVY and count < len(chosen):
-            chosen[count] = site
-            light[count] = posterior[site]
-            count += 1
-        else:
-            light[patch[site]] += posterior[site]
-    for number in range(count):
-        for axis in range(4):
-            kept[axis, number] = discs[chosen[number], axis]
-    return count
-
-
-@kernel
-def _least_log_distance(
-    posterior: np.ndarray, patch: np.ndarray, discs: np.ndarray, middles: np.ndarray
-) -> np.ndarray:
-    """Minimise the sum of mass * log(chord^2 + blur) over the sites that have a fair chance."""
-    best = np.zeros(len(posterior), np.int64)
-    chosen = np.empty(len(middles) + int(1 / _HEAVY), np.int64)
-    kept = np.empty((5, len(chosen)), np.float32)
-    xs, ys, zs, blurs, masses = kept[0], kept[1], kept[2], kept[3], kept[4]
-    for row in range(len(posterior)):
-        count = _pool(posterior[row], patch, discs, chosen, kept)
-        heaviest = 0.0
-        for number in range(count):
-            heaviest = max(heaviest, masses[number])
-        least = np.float32(np.inf)
-        for number in range(count):
-            if masses[number] < heaviest / 16:
-                continue
-            site = middles[number] if number < len(middles) else chosen[number]
-            x, y, z = discs[site, 0], discs[site, 1], discs[site, 2]
-            loss = np.float32(0)
-            for other in range(count):
-                dx, dy, dz = xs[other] - x, ys[other] - y, zs[other] - z
-                squared = np.float32(dx * dx + dy * dy + dz * dz + blurs[other])
-                # A float's bits, read as a whole number, are its logarithm to within 6%.
-                loss += masses[other] * np.float32(squared.view(np.int32))
-            if loss < least:
-                least, best[row] = loss, site
-    return best
-
-
-@kernel
-def _ring_masses(
-    posterior: np.ndarray, centers: np.ndarray, patch: np.ndarray, discs: np.ndarray
-) -> np.ndarray:
-    """The mass in each ring around each center, at the index of the ring's outer edge."""
-    rings = np.zeros((len(posterior), _RINGS + 1))
-    chosen = np.empty(len(discs) - len(patch) + int(1 / _HEAVY), np.int64)
-    kept = np.empty((5, len(chosen)), np.float32)
-    for row in range(len(posterior)):
-        for number in range(_pool(posterior[row], patch, discs, chosen, kept)):
-            squared = kept[3, number]
-            for axis in range(3):
-                squared += (kept[axis, number] - centers[row, axis]) ** 2
-            ring = (int(np.float32(squared).view(np.int32)) >> _RING_SHIFT) - _FIRST_RING
-            rings[row, min(max(ring + 1, 1), _RINGS)] += kept[4, number]
-    return rings

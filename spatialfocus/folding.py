@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import lean_kernel
 from spatialfocus.storage import as_arrow
 from spatialfocus.utf8 import decode_character, rewrite, strings_from_buffers, utf8_buffers
 
@@ -90,7 +90,7 @@ def _joining_characters() -> frozenset[str]:
     return frozenset([*(chr(int(second, 16)) for _, second in pairs), *hangul])
 
 
-@kernel
+@lean_kernel
 def _look_up(
     content: np.ndarray,
     bounds: np.ndarray,

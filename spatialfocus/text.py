@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from spatialfocus.folding import fold
 from spatialfocus.parallel import inline_kernel, kernel, slices, thread_map
-from spatialfocus.storage import as_arrow, as_numpy
+from spatialfocus.storage import as_numpy
 from spatialfocus.utf8 import (
     Texts,
     as_strings,
@@ -80,8 +80,11 @@ class Tokens:
 
     def renumber(self, vocabulary: pa.Array) -> "Tokens":
         """The same texts in another vocabulary, less the terms that it lacks."""
-        known = pc.index_in(as_strings(self.vocabulary), as_strings(vocabulary))
-        ids = as_numpy(pc.coalesce(known, as_arrow(np.array([-1], np.int32))[0]))[self.ids]
+        # The other is usually a model's, and far too large to make a hash table of each time.
+        own = pc.index_in(as_strings(vocabulary), as_strings(self.vocabulary))
+        numbers = np.full(len(self.vocabulary), -1, np.int32)
+        numbers[as_numpy(own.drop_null())] = np.flatnonzero(as_numpy(own.is_valid()))
+        ids = numbers[self.ids]
         return Tokens(vocabulary, ids, self.offsets).select(ids >= 0)
 
 

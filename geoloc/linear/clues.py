@@ -7,7 +7,7 @@ import numpy as np
 from geoloc.linear.features import IN_HANDLE, Features, kind_of
 from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, Memory
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import inline_kernel, kernel
+from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
 
 # Clues are weighed by channel: the feature's source (its kind, or a run inside a handle, which
 # takes the short runs' number) and its band (how many texts had it).
@@ -75,7 +75,7 @@ class Clues:
         return shortlist, evidence
 
 
-@kernel
+@lean_kernel
 def _sort_out(
     common: np.ndarray, summaries: np.ndarray, marked: np.ndarray, unknown: np.ndarray
 ) -> tuple[int, int]:
@@ -98,7 +98,7 @@ def _channel(key: np.uint64, texts: int) -> int:
     )
 
 
-@kernel
+@lean_kernel
 def _recall(
     keys: np.ndarray,
     key_offsets: np.ndarray,
@@ -182,7 +182,7 @@ def _weigh(
                 evidence[text, row, column] = sums[row, column]
 
 
-@kernel
+@lean_kernel
 def _choose(priority: np.ndarray, place: np.ndarray, best: np.ndarray) -> None:
     """Fill `best` with the zones of highest priority, and `place` with each zone's place there.
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.parallel import inline_kernel, kernel
+from spatialfocus.parallel import inline_kernel, lean_kernel
 from spatialfocus.text import (
     decode_character,
     hash_strings,
@@ -80,7 +80,7 @@ def _extend(run: np.uint64, code: int) -> np.uint64:
     return ((run ^ run >> np.uint64(29)) + np.uint64(code)) * np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
+@lean_kernel
 def _hash_features(
     content: np.ndarray,
     bounds: np.ndarray,
@@ -102,7 +102,7 @@ def _hash_features(
         offsets[text + 1] = first + _drop_repeats(keys[first:end], seen)
 
 
-@kernel
+@lean_kernel
 def _hash_runs(content: np.ndarray, at: int, stop: int, keys: np.ndarray, end: int) -> int:
     """Append the runs of a text that has single spaces and one at each end; return the new end."""
     one, two, three, four = _extend(np.uint64(0), 32), np.uint64(0), np.uint64(0), np.uint64(0)
@@ -123,7 +123,7 @@ def _hash_runs(content: np.ndarray, at: int, stop: int, keys: np.ndarray, end: i
     return end
 
 
-@kernel
+@lean_kernel
 def _drop_repeats(keys: np.ndarray, seen: np.ndarray) -> int:
     """Move the first of each key to the front, and count them. `seen` is room for a hash set."""
     bits = 2

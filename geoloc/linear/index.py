@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import lean_kernel
 
 _AT_ONCE = 4
 
@@ -56,7 +56,7 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return array
 
 
-@kernel
+@lean_kernel
 def _find(
     starts: np.ndarray,
     checks: np.ndarray,
@@ -84,7 +84,7 @@ def _find(
         places[number] = at if (at < stop) & (checks[at] == check) else absent
 
 
-@kernel
+@lean_kernel
 def _count_repeats(checks: np.ndarray, places: np.ndarray, stops: np.ndarray) -> None:
     """Replace the end of each key's bucket with the number of the key's places."""
     for number in range(len(places)):

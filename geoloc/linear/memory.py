@@ -13,7 +13,7 @@ import numpy as np
 
 from geoloc.linear.features import IN_HANDLE, KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts, kind_of
 from geoloc.linear.index import KeyIndex, frozen
-from spatialfocus.parallel import kernel, thread_map
+from spatialfocus.parallel import kernel, lean_kernel, thread_map
 
 MOST_RARE = 8
 ZONES_KEPT = 7
@@ -145,7 +145,7 @@ def _summarise(
     return count, whole, partial
 
 
-@kernel
+@lean_kernel
 def _mark_zones(
     keys: np.ndarray,
     without: int,

@@ -10,7 +10,7 @@ from geoloc.linear.descent import RmsProp
 from geoloc.linear.features import HANDLE, WORD
 from geoloc.linear.index import frozen
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import kernel, slices
+from spatialfocus.parallel import lean_kernel, slices
 
 _EMBEDDING_RATE = 1.0
 _LAYER_RATE = 0.003
@@ -111,7 +111,7 @@ def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
     return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
-@kernel
+@lean_kernel
 def _fill_bags(
     common: np.ndarray,
     offsets: np.ndarray,
@@ -140,7 +140,7 @@ def _fill_bags(
             own[at] /= np.sqrt(squares)
 
 
-@kernel
+@lean_kernel
 def _embed(
     table: np.ndarray,
     scales: np.ndarray,
@@ -170,7 +170,7 @@ def _embed(
                 sums[text, j] += a * table[p, j]
 
 
-@kernel
+@lean_kernel
 def _descend(
     table: np.ndarray,
     squares: np.ndarray,

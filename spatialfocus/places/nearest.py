@@ -35,7 +35,9 @@ def nearest_places(lat: ArrayLike, lon: ArrayLike) -> "pd.DataFrame":
 
 
 def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
-    points = to_vectors(np.asarray(lat, float), np.asarray(lon, float)).reshape(-1, 3)
+    pairs = np.ravel(np.asarray(lat, float) + 1j * np.asarray(lon, float))
+    positions, position = np.unique(pairs, return_inverse=True)
+    points = to_vectors(positions.real, positions.imag)
     known = np.isfinite(points).all(axis=1)
     table = _cities()[0]
     winners = np.zeros(len(points), np.intp)
@@ -44,7 +46,7 @@ def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
     found = table.take(distinct)
     labels = map(label, *(found[column].to_pylist() for column in ("name", "state", "country")))
     places = {"label": pa.array(labels, pa.string()), "lat": found["lat"], "lon": found["lon"]}
-    return pa.table(places).take(pa.array(inverse, mask=~known))
+    return pa.table(places).take(pa.array(inverse[position], mask=~known[position]))
 
 
 def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...]) -> np.ndarray:

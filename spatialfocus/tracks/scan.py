@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialfocus.focus.tree import NEXT, Tree, cut, group_of_cell
-from spatialfocus.parallel import kernel
+from spatialfocus.parallel import kernel, lean_kernel
 
 SCORE, REGION, START, END = range(4)
 _SMALLEST_REGIONS = 256
@@ -54,12 +54,12 @@ def running_sums(
     return sums
 
 
-@kernel
+@lean_kernel
 def _within(sums: np.ndarray, first: int, stop: int, start: int, end: int) -> float:
     return max(sums[stop, end] - sums[first, end] - sums[stop, start] + sums[first, start], 0.0)
 
 
-@kernel
+@lean_kernel
 def _dispersion(
     hits: np.ndarray, totals: np.ndarray, first: int, stop: int, start: int, end: int
 ) -> float:

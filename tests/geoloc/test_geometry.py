@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoloc.areas import area_levels, credible_area
+from geoloc.belief import Beliefs
 from geoloc.calibration import best_sharpness, level_at, needed_level, radius_at, softmax
 from geoloc.regions import cluster, make_regions, medoid
 from geoloc.sites import gather_sites, sum_columns
@@ -37,13 +38,14 @@ def posterior(sites):
 def test_the_answer_has_nearly_the_least_expected_log_distance(sites, posterior):
     between = distance_km(sites.lat[:, None], sites.lon[:, None], sites.lat, sites.lon)
     losses = posterior @ np.log(np.hypot(between, sites.reach_km[:, None]))
-    regret = losses[range(30), sites.least_log_distance(posterior)] - losses.min(axis=1)
+    best = sites.nearest(*Beliefs.pool(sites, posterior).best_points().T)
+    regret = losses[range(30), best] - losses.min(axis=1)
     assert regret.max() < 0.03
     assert (losses[range(30), posterior.argmax(axis=1)] - losses.min(axis=1)).max() > 0.1
 
 
 def test_the_mass_within_a_radius_is_a_plain_sum(sites, posterior):
-    within = sites.mass_within(posterior, sites.lat[:30], sites.lon[:30])
+    within = Beliefs.pool(sites, posterior).mass_within(np.c_[sites.lat, sites.lon][:30])
     away = distance_km(sites.lat[:30, None], sites.lon[:30, None], sites.lat, sites.lon)
     levels = level_at(within, np.full(30, 2000))
     assert (levels > (posterior * (away < 1800)).sum(axis=1) - 0.02).all()

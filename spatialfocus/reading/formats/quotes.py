@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatialfocus.parallel import inline_kernel, kernel
+from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
 
 _QUOTE, _BACKSLASH, _NEWLINE, _RETURN, _TAB = b'"\\\n\r\t'
 _STRAY, _UNFINISHED = -1, -2
@@ -45,7 +45,7 @@ def _equal_bytes(word: np.uint64, byte: int | np.uint64) -> np.uint64:
     return (~(((difference & _LOW_BITS) + _LOW_BITS) | difference) >> _SEVEN) & _ONES
 
 
-@kernel
+@lean_kernel
 def _lines_are_standard(words: np.ndarray, delimiter: np.uint64) -> bool:
     """Whether every quote opens, closes or escapes as it should, and none spans lines.
 
@@ -65,7 +65,7 @@ def _lines_are_standard(words: np.ndarray, delimiter: np.uint64) -> bool:
     return faults == 0
 
 
-@kernel
+@lean_kernel
 def _quoted_end(
     data: np.ndarray, start: int, delimiter: int, width: int, escape: int, final: bool
 ) -> int:
