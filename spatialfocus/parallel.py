@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from spatialfocus.progress import note
 
@@ -22,6 +22,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+if TYPE_CHECKING:
+    import numpy as np
+
+_CACHE_LINE = 64
 THREADS_VARIABLE = "SPATIALFOCUS_THREADS"
 
 
@@ -146,6 +150,15 @@ def thread_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def aligned_zeros(shape: tuple[int, int], dtype: type) -> "np.ndarray":
+    """An array that starts on a cache line, so that no vector of a kernel straddles two."""
+    import numpy as np
+
+    size = shape[0] * shape[1]
+    room: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
+    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:size].reshape(shape)
 
 
 def slices(length: int, size: int) -> list[slice]:

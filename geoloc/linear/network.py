@@ -10,7 +10,7 @@ from geoloc.linear.descent import RmsProp
 from geoloc.linear.features import HANDLE, WORD
 from geoloc.linear.index import frozen
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import lean_kernel, slices
+from spatialfocus.parallel import aligned_zeros, lean_kernel, slices
 
 _EMBEDDING_RATE = 1.0
 _LAYER_RATE = 0.003
@@ -78,7 +78,7 @@ def train_network(
 ) -> Network:
     """Learn from blocks of texts and their zones, `total` texts in all, at a falling rate."""
     width, done = shape[1], 0
-    embeddings, squares = _aligned_zeros(shape), np.full(shape[0], 0.05, np.float32)
+    embeddings, squares = aligned_zeros(shape, np.float32), np.full(shape[0], 0.05, np.float32)
     hidden_bias, output_bias = np.full(width, 0.05, np.float32), np.log(zone_shares, dtype="f4")
     output = np.random.default_rng(seed).normal(0, width**-0.5, (width, len(zone_shares)))
     output = output.astype(np.float32)
@@ -102,13 +102,6 @@ def train_network(
     embeddings /= scales[:, None]
     rounded = frozen(np.rint(embeddings, out=embeddings).astype(np.int8))
     return Network(rounded, frozen(scales), hidden_bias, output, output_bias)
-
-
-def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
-    """Rows that start on cache lines, which halves the time to go through them."""
-    size = shape[0] * shape[1]
-    room = np.zeros(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 @lean_kernel

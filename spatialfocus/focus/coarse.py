@@ -24,7 +24,7 @@ from spatialfocus.focus.tree import (
     group_of_cell,
     overall_rate,
 )
-from spatialfocus.focus.vector_math import log_distance
+from spatialfocus.focus.vector_math import log, squared_distance
 from spatialfocus.parallel import kernel, lean_kernel
 
 ALPHAS = np.concatenate([[0], 0.002 * 1.5 ** np.arange(21)])
@@ -80,7 +80,7 @@ def _log_distances(vectors: np.ndarray, radii: np.ndarray, min_angle: float) -> 
         x, y, z = xs[group], ys[group], zs[group]
         for i in range(len(radii)):
             squared = (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
-            row[i] = log_distance(max(squared, nearest), min_angle)
+            row[i] = log(squared_distance(max(squared, nearest), min_angle)) / 2
     return table
 
 

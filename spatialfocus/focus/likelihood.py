@@ -2,7 +2,8 @@
 
 A query from distance d holds the term with probability p = peak * exp(-alpha * x) + background,
 where x = log(max(d, d0) / d0). The kernels work on *points*: an array whose rows are named below
-and whose columns are cells, or pools of far cells.
+and whose columns are cells, or pools of far cells. Their loops are kept short, since a processor
+overlaps the turns of a short loop and not those of a long one.
 """
 
 import math
@@ -10,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatialfocus.focus.vector_math import exp, log, log_distance
+from spatialfocus.focus.vector_math import exp, log, squared_distance
 from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
 
-X, Y, Z, HITS, TOTAL, LOG_DISTANCE = range(6)
-POINT_ROWS = 6
+X, Y, Z, HITS, TOTAL, LOG_DISTANCE, _FOCUSED = range(7)
+POINT_ROWS = 7
 
 MAX_ALPHA = 10.0
 MAX_RATE = 1 - 1e-9
@@ -64,7 +65,9 @@ def measure(points: np.ndarray, count: int, center: Focus, min_angle: float) -> 
     xs, ys, zs, out = points[X], points[Y], points[Z], points[LOG_DISTANCE]
     for i in range(count):
         squared = (xs[i] - center.x) ** 2 + (ys[i] - center.y) ** 2 + (zs[i] - center.z) ** 2
-        out[i] = log_distance(squared, min_angle)
+        out[i] = squared_distance(squared, min_angle)
+    for i in range(count):
+        out[i] = log(out[i]) / 2
 
 
 @lean_kernel
@@ -74,23 +77,30 @@ def _score(points: np.ndarray, count: int, model: Focus) -> tuple[float, ...]:
     The parameters are log_peak, alpha and log_background, in that order.
     """
     hits, totals, distances = points[HITS], points[TOTAL], points[LOG_DISTANCE]
-    log_peak, alpha, background = model.log_peak, model.alpha, math.exp(model.log_background)
+    log_peak, alpha, background = model.log_peak, model.alpha, exp(model.log_background)
+    rates = points[_FOCUSED]
     value = g0 = g1 = g2 = i00 = i01 = i11 = i02 = i12 = i22 = 0.0
+    for i in range(count):
+        rates[i] = exp(log_peak - alpha * distances[i])
     if model.log_background == NO_BACKGROUND:
         for i in range(count):
-            s, n, x = hits[i], totals[i], distances[i]
-            p = exp(log_peak - alpha * x)
-            value += s * (log_peak - alpha * x) + (n - s) * log(1 - p)
+            value += hits[i] * (log_peak - alpha * distances[i]) + (totals[i] - hits[i]) * log(
+                1 - rates[i]
+            )
+        for i in range(count):
+            s, n, x, p = hits[i], totals[i], distances[i], rates[i]
             scale = 1 / (1 - p)
             residual, weight = (s - n * p) * scale, n * p * scale
             g0, g1 = g0 + residual, g1 - residual * x
             i00, i01, i11 = i00 + weight, i01 - weight * x, i11 + weight * x * x
     else:
         for i in range(count):
-            s, n, x = hits[i], totals[i], distances[i]
-            focused = exp(log_peak - alpha * x)
+            value += hits[i] * log(rates[i] + background)
+        for i in range(count):
+            value += (totals[i] - hits[i]) * log(1 - (rates[i] + background))
+        for i in range(count):
+            s, n, x, focused = hits[i], totals[i], distances[i], rates[i]
             p = focused + background
-            value += s * log(p) + (n - s) * log(1 - p)
             scale = 1 / (p * (1 - p))
             residual, weight = (s - n * p) * scale, n * scale
             g0, g1, g2 = g0 + residual * focused, g1 - residual * focused * x, g2 + residual

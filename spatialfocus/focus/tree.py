@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialfocus.focus.likelihood import HITS, POINT_ROWS, TOTAL, Focus, X, Y, Z
-from spatialfocus.parallel import kernel, lean_kernel
+from spatialfocus.parallel import aligned_zeros, kernel, lean_kernel
 
 FIRST, STOP, NEXT = range(3)
 SIZE = WEIGHT = 3
+_LANES = 8
 
 
 class Tree(NamedTuple):
@@ -67,7 +68,8 @@ def group_of_cell(tree: Tree, nodes: np.ndarray) -> np.ndarray:
 
 
 def point_buffer(cell_count: int) -> np.ndarray:
-    return np.empty((POINT_ROWS, cell_count + 8))
+    """Rows that start on cache lines."""
+    return aligned_zeros((POINT_ROWS, (cell_count // _LANES + 1) * _LANES), np.float64)
 
 
 @lean_kernel
@@ -168,6 +170,10 @@ def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
             points[HITS, count], points[TOTAL, count] = pooled, total
             count += 1
         node = links[node, NEXT]
+    while count % _LANES:  # empty points, as a loop's odd last turns cost more than a whole vector
+        points[X, count] = points[Y, count] = points[Z, count] = 0.0
+        points[HITS, count] = points[TOTAL, count] = 0.0
+        count += 1
     return count
 
 

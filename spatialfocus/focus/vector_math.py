@@ -1,10 +1,11 @@
-"""exp, log and arcsin in plain arithmetic, good to about 1e-13.
+"""exp, log and arcsin in plain arithmetic, good to about 1e-12.
 
 numba calls the C library for these one value at a time, which stops a loop from vectorising and
 makes the likelihood several times slower.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,29 @@ from spatialfocus.parallel import inline_kernel
 
 _LOG_2 = math.log(2)
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
-_ATANH_SERIES = tuple(1 / power for power in range(15, 0, -2))
+Series = tuple[tuple[float, ...], ...]
+
+
+def _in_fours(coefficients: Iterable[float]) -> Series:
+    """Coefficients of rising powers in groups of four, the highest group first."""
+    return tuple(map(tuple, np.reshape(list(coefficients), (-1, 4))[::-1].tolist()))
+
+
+_EXP_SERIES = _in_fours(1 / math.factorial(power) for power in range(12))
+_ATANH_SERIES = _in_fours(1 / power for power in range(1, 16, 2))
 # (h / sin h)^2 for h up to a right angle, as a polynomial in 2 cos h - 1 through Chebyshev's nodes.
-# It is kept as odd and even powers, since a longer loop would not be unrolled.
-_NODES = np.cos((np.arange(18) + 0.5) * math.pi / 18)
-_ARC_SERIES = np.polyfit(_NODES, np.sinc(np.arccos((_NODES + 1) / 2) / math.pi) ** -2, 17)
-_ARC_ODD, _ARC_EVEN = tuple(_ARC_SERIES[::2]), tuple(_ARC_SERIES[1::2])
+_NODES = np.cos((np.arange(16) + 0.5) * math.pi / 16)
+_ARC_SERIES = _in_fours(
+    np.polyfit(_NODES, np.sinc(np.arccos((_NODES + 1) / 2) / math.pi) ** -2, 15)[::-1]
+)
 
 
 @inline_kernel
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    value = 0.0
-    for coefficient in coefficients:
-        value = value * x + coefficient
+def _polynomial(series: Series, x: float) -> float:
+    """By Estrin's scheme: in Horner's, each step waits for the one before."""
+    squared, value = x * x, 0.0
+    for a, b, c, d in series:
+        value = value * (squared * squared) + ((a + b * x) + (c + d * x) * squared)
     return value
 
 
@@ -52,10 +62,10 @@ def log(x: float) -> float:
 def squared_arc(squared_chord: float) -> float:
     """The square of the angle between two unit vectors."""
     t = math.sqrt(max(4 - squared_chord, 0.0)) - 1
-    return squared_chord * (_polynomial(_ARC_ODD, t * t) * t + _polynomial(_ARC_EVEN, t * t))
+    return squared_chord * _polynomial(_ARC_SERIES, t)
 
 
 @inline_kernel
-def log_distance(squared_chord: float, min_angle: float) -> float:
-    """log(angle / min_angle), or 0 if that is less."""
-    return log(max(squared_arc(squared_chord) * (1 / min_angle**2), 1.0)) / 2
+def squared_distance(squared_chord: float, min_angle: float) -> float:
+    """(angle / min_angle)^2, or 1 if that is more."""
+    return max(squared_arc(squared_chord) * (1 / min_angle**2), 1.0)

@@ -49,8 +49,7 @@ def test_vector_math_matches_the_standard_library(x, squared_chord):
     assert vector_math.exp(x) == pytest.approx(math.exp(x), rel=1e-12)
     assert vector_math.log(math.exp(x)) == pytest.approx(x, rel=1e-12, abs=1e-12)
     angle = 2 * math.atan2(math.sqrt(squared_chord), math.sqrt(4 - squared_chord))
-    expected = math.log(max(angle / 1e-6, 1))
-    assert vector_math.log_distance(squared_chord, 1e-6) == pytest.approx(expected, abs=1e-11)
+    assert vector_math.squared_arc(squared_chord) == pytest.approx(angle**2, rel=1e-11, abs=1e-300)
 
 
 @given(st.floats(25, 50), st.floats(-125, -70))
