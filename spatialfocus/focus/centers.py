@@ -6,11 +6,12 @@ are added one at a time, so K centers start from the best K - 1 and never fit wo
 
 import functools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from spatialfocus.focus.coarse import ALPHAS
+from spatialfocus.focus.coarse import ALPHAS, surprise
 from spatialfocus.focus.dispersion import weigh_evidence
 from spatialfocus.focus.evidence import independent_looks
 from spatialfocus.focus.fitter import CLUMP, EVIDENCE, FIT_COLUMNS, KAPPA, RADIUS, Fitter, as_focus
@@ -22,14 +23,17 @@ from spatialfocus.focus.likelihood import (
     measure,
 )
 from spatialfocus.focus.search import climb, polish, settle, unrivalled
-from spatialfocus.focus.tree import FIRST, Sample, unpool
+from spatialfocus.focus.tree import FIRST, Sample, overall_rate, part_of, unpool
 from spatialfocus.focus.uncertainty import confidence
+from spatialfocus.parallel import kernel, lean_kernel
 
 MAX_AUTO_CENTERS = 8
 MAX_CENTERS = 50
 _STARTS = 3
 _MAX_ROUNDS = 12
+_IDLE_ROUNDS = 3
 _SETTLED_NATS = 0.5
+_SAME_TOTAL = 0.003
 _PATIENCE = 3
 
 
@@ -45,13 +49,12 @@ class Centers:
 
 @dataclass(frozen=True)
 class _State:
-    foci: list[Focus]
-    rates: np.ndarray  # log p by center and cell
-    log_likelihood: float
+    """The centers, and for each cell the best of them and its log p."""
 
-    @functools.cached_property
-    def owners(self) -> np.ndarray:
-        return _highest(self.rates)
+    foci: list[Focus]
+    owners: np.ndarray
+    rates: np.ndarray
+    log_likelihood: float
 
 
 def fit_centers(
@@ -92,13 +95,19 @@ class _Term:
         self.fitter, self.hits, self.random = fitter, hits, random
         self.whole = fitter.sample(hits)
         unpool(self.whole)
+        self._room = fitter.sample(hits)._replace(masses=np.empty_like(fitter.masses))
+        # Most centers stay as they are from one round to the next.
+        self._rates_of = functools.lru_cache(2 * MAX_AUTO_CENTERS)(
+            functools.partial(_log_rates, self.whole)
+        )
+        self._refitted: dict[tuple[Focus, float, int], Focus] = {}
 
     def state(self, foci: list[Focus]) -> _State:
-        rates = np.array([self._log_rates(self.whole, focus) for focus in foci])
-        return _State(foci, rates, log_likelihood(self.hits, self.fitter.totals, rates.max(axis=0)))
+        owners, rates = _highest(map(self._rates_of, foci), len(self.hits))
+        return _State(foci, owners, rates, log_likelihood(self.hits, self.fitter.totals, rates))
 
     def evidence(self, state: _State) -> tuple[float, float, float]:
-        return weigh_evidence(self.whole.points, state.rates.max(axis=0))
+        return weigh_evidence(self.whole.points, state.rates)
 
     def largest_excess(self, state: _State) -> float:
         """The nats that the model leaves unexplained in its worst few groups of cells."""
@@ -112,14 +121,17 @@ class _Term:
         starts = []
         for seed in seeds:
             foci = [*state.foci, seed]
-            nearest = _highest(np.array(foci)[:, :3] @ self.fitter.tree.vectors)
+            nearest = _highest(np.array(foci)[:, :3] @ self.fitter.tree.vectors, len(self.hits))[0]
             starts.append(self.state(self._refit(foci, nearest)))
         best = self._alternate(max(starts, key=lambda start: start.log_likelihood))
         return max(best, idle, key=lambda one: one.log_likelihood)
 
     def polished(self, state: _State) -> _State:
-        finer = self.state(self._refit(state.foci, state.owners, finely=True))
-        return max(state, finer, key=lambda one: one.log_likelihood)
+        finer = list(state.foci)
+        for center, focus in enumerate(finer):
+            if len((sample := self._own(state.owners == center)).hits):
+                finer[center] = polish(sample, focus)
+        return max(state, self.state(finer), key=lambda one: one.log_likelihood)
 
     def describe(self, state: _State) -> Centers:
         owners = state.owners
@@ -130,7 +142,7 @@ class _Term:
             sample = self._own(owners == center)
             if len(sample.hits):
                 unpool(sample)
-                rates = self._log_rates(sample, focus)
+                rates = _log_rates(sample, focus)
                 fit[RADIUS:] = confidence(
                     sample, focus, np.empty((0, len(focus))), rates, fit[KAPPA], fit[CLUMP]
                 )
@@ -140,31 +152,28 @@ class _Term:
 
     def _alternate(self, state: _State) -> _State:
         """Reassign and refit. That can lower the likelihood: keep the best, stop on a cycle."""
-        best, seen = state, set()
+        best, seen, idle = state, {state.log_likelihood}, 0
         for _ in range(_MAX_ROUNDS):
-            owners = state.owners
-            if (key := hash(owners.tobytes())) in seen:
-                break
-            seen.add(key)
-            before, state = state, self.state(self._refit(state.foci, owners))
+            state = self.state(self._refit(state.foci, state.owners))
+            idle = idle + 1 if state.log_likelihood < best.log_likelihood + _SETTLED_NATS else 0
             best = max(best, state, key=lambda one: one.log_likelihood)
-            if abs(state.log_likelihood - before.log_likelihood) < _SETTLED_NATS:
+            if idle == _IDLE_ROUNDS or state.log_likelihood in seen:
                 break
+            seen.add(state.log_likelihood)
         return best
 
-    def _refit(self, foci: list[Focus], owners: np.ndarray, finely: bool = False) -> list[Focus]:
+    def _refit(self, foci: list[Focus], owners: np.ndarray) -> list[Focus]:
+        """Each center on its own cells, unless it has been fitted on nearly the same before."""
+        hits = np.bincount(owners[self.whole.hit_cells], self.whole.hits, len(foci))
+        totals = np.bincount(owners, self.fitter.totals, len(foci))
         refitted = []
         for center, focus in enumerate(foci):
-            sample = self._own(owners == center)
-            if len(sample.hits) and finely:
-                focus = polish(sample, focus)
-            elif len(sample.hits):
-                # The center may belong at a hub far from where it stands, among other cells.
-                starts = [settle(sample, start) for start in (focus, self._strongest(sample))]
-                start = max(starts, key=lambda one: one.log_likelihood)
-                focus = climb(
-                    sample, start, 2 * sample.min_angle, sample.min_angle, unrivalled(start)
-                )
+            if hits[center]:
+                sizes = hits[center], round(math.log(totals[center]) / _SAME_TOTAL)
+                if (found := self._refitted.get((focus, *sizes))) is None:
+                    found = _relocate(self._own(owners == center), focus)
+                    self._refitted[focus, *sizes] = self._refitted[found, *sizes] = found
+                focus = found
             refitted.append(focus)
         return refitted
 
@@ -181,9 +190,8 @@ class _Term:
                 else weights.argmax()
             )
             inside = np.flatnonzero(groups == group)
-            seeds.append(
-                self._focus_at(inside[_surprise(self.hits[inside], expected[inside]).argmax()])
-            )
+            cell = inside[_surprise(self.hits[inside], expected[inside]).argmax()]
+            seeds.append(_focus_at(self.whole, cell, self.hits[cell]))
             by_group[
                 np.linalg.norm(vectors - vectors[group], axis=1) < 2 * self.fitter.mesh.spacing
             ] = 0
@@ -192,35 +200,57 @@ class _Term:
     def _excess(self, state: _State) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's expected count, and each group's surprise at its own."""
         starts = self.fitter.tree.links[self.fitter.mesh.nodes, FIRST]
-        expected = self.fitter.totals * np.exp(state.rates.max(axis=0))
+        expected = self.fitter.totals * np.exp(state.rates)
         return expected, _surprise(*(np.add.reduceat(x, starts) for x in (self.hits, expected)))
 
-    def _strongest(self, sample: Sample) -> Focus:
-        expected = sample.totals[sample.hit_cells] * sample.hits.sum() / sample.totals.sum()
-        return self._focus_at(sample.hit_cells[_surprise(sample.hits, expected).argmax()])
-
-    def _focus_at(self, cell: int) -> Focus:
-        rate = (self.hits[cell] + 0.5) / (self.fitter.totals[cell] + 1)
-        x, y, z = map(float, self.fitter.tree.vectors[:, cell])
-        return Focus(x, y, z, math.log(rate), 1.0, NO_BACKGROUND, -math.inf)
-
     def _own(self, mine: np.ndarray) -> Sample:
-        return self.fitter.sample(self.hits * mine, self.fitter.totals * mine)
-
-    def _log_rates(self, sample: Sample, focus: Focus) -> np.ndarray:
-        measure(sample.points, len(self.hits), focus, sample.min_angle)
-        return log_rates(sample.points, len(self.hits), focus)
+        return part_of(self.whole, mine, self._room)
 
 
-def _highest(rows: np.ndarray) -> np.ndarray:
-    """`rows.argmax(axis=0)`, which NumPy does slowly when the rows are few and long."""
-    highest, top = np.zeros(rows.shape[1], np.int8), rows.max(axis=0)
-    for number in range(len(rows) - 1, 0, -1):
-        highest[(rows[number] == top) & (rows[0] < top)] = number
-    return highest
+def _log_rates(sample: Sample, focus: Focus) -> np.ndarray:
+    measure(sample.points, len(sample.totals), focus, sample.min_angle)
+    return log_rates(sample.points, len(sample.totals), focus)
 
 
+@lean_kernel
+def _focus_at(sample: Sample, cell: int, hits: float) -> Focus:
+    x, y, z = sample.vectors[0, cell], sample.vectors[1, cell], sample.vectors[2, cell]
+    log_rate = math.log((hits + 0.5) / (sample.totals[cell] + 1))
+    return Focus(x, y, z, log_rate, 1.0, NO_BACKGROUND, -math.inf)
+
+
+@lean_kernel
+def _relocate(sample: Sample, focus: Focus) -> Focus:
+    """Climb from where the center stands, or from its strongest cell: its hub may be far off."""
+    rate, strongest, most = overall_rate(sample), 0, -1.0
+    for hit in range(len(sample.hits)):
+        gain = surprise(sample.hits[hit], sample.totals[sample.hit_cells[hit]] * rate)
+        if gain > most:
+            strongest, most = hit, gain
+    here = settle(sample, focus)
+    there = settle(sample, _focus_at(sample, sample.hit_cells[strongest], sample.hits[strongest]))
+    start = there if there.log_likelihood > here.log_likelihood else here
+    return climb(sample, start, 2 * sample.min_angle, sample.min_angle, unrivalled(start))
+
+
+def _highest(rows: Iterable[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The argmax and max of some rows, which NumPy finds slowly when they are few and long."""
+    which, top = np.zeros(length, np.intp), np.full(length, -np.inf)
+    for number, row in enumerate(rows):
+        _overtake(row, number, which, top)
+    return which, top
+
+
+@lean_kernel
+def _overtake(row: np.ndarray, number: int, which: np.ndarray, top: np.ndarray) -> None:
+    for i in range(len(row)):
+        which[i] = number if row[i] > top[i] else which[i]
+        top[i] = max(top[i], row[i])
+
+
+@kernel
 def _surprise(hits: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """What a Poisson likelihood would gain if too-high counts got rates of their own."""
-    ratio = np.maximum(hits / np.maximum(expected, 1e-300), 1)
-    return hits * (np.log(ratio) - 1 + 1 / ratio)
+    gains = np.empty(len(hits))
+    for i in range(len(hits)):
+        gains[i] = surprise(hits[i], expected[i])
+    return gains

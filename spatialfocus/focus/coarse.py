@@ -25,7 +25,7 @@ from spatialfocus.focus.tree import (
     overall_rate,
 )
 from spatialfocus.focus.vector_math import log, squared_distance
-from spatialfocus.parallel import kernel, lean_kernel
+from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
 
 ALPHAS = np.concatenate([[0], 0.002 * 1.5 ** np.arange(21)])
 MESH_SIZE = 2000
@@ -143,6 +143,13 @@ def basins(
     return len(starts)
 
 
+@inline_kernel
+def surprise(hits: float, expected: float) -> float:
+    """What a Poisson likelihood would gain if a count that is too high got a rate of its own."""
+    ratio = max(hits / max(expected, 1e-200), 1.0)
+    return hits * (log(ratio) - 1 + 1 / ratio)
+
+
 @lean_kernel
 def strongest_cells(
     sample: Sample,
@@ -163,8 +170,7 @@ def strongest_cells(
         cell, s = sample.hit_cells[hit], sample.hits[hit]
         group, n = mesh.group_of_cell[cell], sample.totals[cell]
         if by_surprise:
-            ratio = max(s / (n * overall), 1.0)
-            promise = s * (math.log(ratio) - 1 + 1 / ratio)
+            promise = surprise(s, n * overall)
         else:
             lift = ALPHAS[rungs[group]] * mesh.log_distances[group, group]
             expected = n * overall * math.exp(-log_z[rungs[group], group] - lift)

@@ -110,19 +110,57 @@ def weigh(tree: Tree, totals: np.ndarray) -> np.ndarray:
     for node in range(len(links) - 1, -1, -1):
         if links[node, NEXT] == node + 1:
             cell = links[node, FIRST]
-            x, y, z, weight = vectors[0, cell], vectors[1, cell], vectors[2, cell], totals[cell]
+            for axis in range(3):
+                masses[node, axis] = vectors[axis, cell]
+            masses[node, WEIGHT] = totals[cell]
         else:
-            left, right = node + 1, links[node + 1, NEXT]
-            one, other = masses[left, WEIGHT], masses[right, WEIGHT]
-            x = one * masses[left, 0] + other * masses[right, 0]
-            y = one * masses[left, 1] + other * masses[right, 1]
-            z = one * masses[left, 2] + other * masses[right, 2]
-            weight = one + other
-            if weight > 0:
-                scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-300)
-                x, y, z = x * scale, y * scale, z * scale
-        masses[node, 0], masses[node, 1], masses[node, 2], masses[node, WEIGHT] = x, y, z, weight
+            _join_children(links, masses, node)
     return masses
+
+
+@lean_kernel
+def _join_children(links: np.ndarray, masses: np.ndarray, node: int) -> None:
+    left, right = node + 1, links[node + 1, NEXT]
+    one, other = masses[left, WEIGHT], masses[right, WEIGHT]
+    x = one * masses[left, 0] + other * masses[right, 0]
+    y = one * masses[left, 1] + other * masses[right, 1]
+    z = one * masses[left, 2] + other * masses[right, 2]
+    scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-300)
+    masses[node, 0], masses[node, 1], masses[node, 2] = x * scale, y * scale, z * scale
+    masses[node, WEIGHT] = one + other
+
+
+def part_of(whole: Sample, mine: np.ndarray, room: Sample) -> Sample:
+    """The sample of just some cells, in the `masses` and `points` of `room`."""
+    _weigh_part(whole.links, whole.masses, mine, room.masses)
+    kept = mine[whole.hit_cells]
+    hits = whole.hits[kept]
+    return room._replace(
+        totals=whole.totals * mine, hit_cells=whole.hit_cells[kept], hits=hits, hit_total=hits.sum()
+    )
+
+
+@kernel
+def _weigh_part(links: np.ndarray, whole: np.ndarray, mine: np.ndarray, masses: np.ndarray) -> None:
+    """Only the few nodes on the border need work, and `pool` never looks inside an empty one."""
+    border, count = np.empty(len(mine), np.int64), 0
+    node = change = 0
+    while node < len(links):
+        first = links[node, FIRST]
+        change = max(change, first)
+        while change < len(mine) and mine[change] == mine[first]:
+            change += 1
+        if change < links[node, STOP]:
+            border[count] = node
+            count, node = count + 1, node + 1
+            continue
+        stop = links[node, NEXT] if mine[first] else node + 1
+        source, target = whole[node:stop].ravel(), masses[node:stop].ravel()
+        for at in range(len(source)):
+            target[at] = source[at] * mine[first]
+        node = links[node, NEXT]
+    for at in range(count - 1, -1, -1):
+        _join_children(links, masses, border[at])
 
 
 @lean_kernel

@@ -15,7 +15,7 @@ from spatialfocus.focus.dispersion import weigh_evidence
 from spatialfocus.focus.fitter import Fitter
 from spatialfocus.focus.likelihood import HITS, NO_BACKGROUND, TOTAL, Focus, log_rates
 from spatialfocus.focus.search import fit_exactly, settle
-from spatialfocus.focus.tree import FIRST, STOP, cut, pool
+from spatialfocus.focus.tree import FIRST, STOP, cut, part_of, pool
 from spatialfocus.sphere import to_lat_lon, to_vectors
 from tests import plain_search, planting
 
@@ -125,3 +125,13 @@ def test_evidence_is_the_negative_binomial_likelihood_ratio(fitter):
     assert clump == 1
     assert evidence == pytest.approx(best(0).fun - best(1).fun, rel=0.02)
     assert kappa == pytest.approx(np.exp(best(1).x[2]), rel=0.3)
+
+
+@given(st.floats(-125, -70), st.floats(25, 50))
+def test_a_part_pools_as_if_the_other_cells_were_empty(fitter, west, south):
+    lat, lon, hits, totals = planted(fitter)
+    mine = (lon > west) ^ (lat > south)
+    room = fitter.sample(hits)._replace(masses=np.full_like(fitter.masses, np.nan))
+    parts = part_of(fitter.sample(hits), mine, room), fitter.sample(hits * mine, totals * mine)
+    ours, plain = (p.points[:5, : pool(p, start_at(*HUB[:2]), 0.01, 0.3)] for p in parts)
+    assert ours == pytest.approx(plain)
