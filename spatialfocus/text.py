@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.folding import fold
-from spatialfocus.parallel import inline_kernel, kernel, slices, thread_map
-from spatialfocus.storage import as_numpy
+from spatialfocus.hashing import hash_strings, number_keys
+from spatialfocus.parallel import inline_kernel, kernel, lean_kernel, slices, thread_map
+from spatialfocus.storage import as_arrow, as_numpy
 from spatialfocus.utf8 import (
     Texts,
     as_strings,
@@ -93,11 +94,13 @@ def normalise(texts: Texts, *, keep_contacts: bool = False) -> pa.Array:
 
     Handles, e-mail and IP addresses, and phone and card numbers go too, unless `keep_contacts`.
     """
-    strings = _blank(fold(as_strings(texts)), _URL, hint=r"://|www\.")
+    folded = fold(as_strings(texts))
+    suspects = _with_any(folded, b":.@%0123456789")
+    strings = _blank(folded.filter(suspects), _URL, hint=r"://|www\.")
     if not keep_contacts:
         strings = _blank(strings, _E_MAIL_OR_HANDLE, hint="@|%[24]")
         strings = _blank(strings, _PHONE_OR_IP, hint=r"\d[\d.: -]\d|:[0-9a-f:]")
-    return strings
+    return pc.replace_with_mask(folded, suspects, strings) if len(strings) else folded
 
 
 def split_words(normalised: pa.Array) -> Tokens:
@@ -142,19 +145,13 @@ def with_phrases(words: Tokens, longest: int) -> Tokens:
         fits = starts + extra < text_ends[starts]
         starts = starts[fits]
         pairs = shorter[fits].astype(np.int64) * word_count + words.ids[starts + extra]
-        encoded = pa.array(pairs).dictionary_encode()
-        shorter = encoded.indices.to_numpy()
+        shorter, distinct = number_keys(pairs)
         starting_at[starts, extra] = shorter + sum(map(len, vocabularies))
-        head, last = np.divmod(encoded.dictionary.to_numpy(), max(word_count, 1))
+        head, last = np.divmod(distinct, max(word_count, 1))
         heads, lasts = vocabularies[-1].take(head), vocabularies[0].take(last)
         vocabularies.append(pc.binary_join_element_wise(heads, lasts, space))
     ids = starting_at.ravel()
     return Tokens(pa.concat_arrays(vocabularies), ids, words.offsets * longest).select(ids >= 0)
-
-
-def hash_strings(strings: pa.Array) -> np.ndarray:
-    """A 64-bit hash of each string. Stored files rely on it, so it can never change."""
-    return _hash_strings(*utf8_buffers(strings), 0)
 
 
 def hash_without_urls(texts: Texts) -> np.ndarray:
@@ -162,8 +159,7 @@ def hash_without_urls(texts: Texts) -> np.ndarray:
     strings = as_strings(texts)
 
     def hashes(rows: slice) -> np.ndarray:
-        visible = ord(" ") + 1
-        return _hash_strings(*utf8_buffers(normalise(strings[rows], keep_contacts=True)), visible)
+        return hash_strings(normalise(strings[rows], keep_contacts=True), ignore_spaces=True)
 
     blocks = thread_map(hashes, slices(len(strings), 1 << 14))
     return np.concatenate([np.empty(0, np.uint64), *blocks])
@@ -176,6 +172,26 @@ def _blank(strings: pa.Array, pattern: str, hint: str) -> pa.Array:
         return strings
     blanked = pc.replace_substring_regex(strings.filter(chosen), pattern, " ")
     return pc.replace_with_mask(strings, chosen, pc.utf8_trim_whitespace(blanked))
+
+
+def _with_any(strings: pa.Array, chosen: bytes) -> pa.Array:
+    """Whether each string has one of some bytes, far sooner than a pattern could tell."""
+    wanted, found = np.zeros(256, bool), np.empty(len(strings), bool)
+    wanted[list(chosen)] = True
+    _find_bytes(*utf8_buffers(strings), wanted, found)
+    return as_arrow(found)
+
+
+@lean_kernel
+def _find_bytes(
+    content: np.ndarray, bounds: np.ndarray, wanted: np.ndarray, found: np.ndarray
+) -> None:
+    for string in range(len(found)):
+        found[string] = False
+        for byte in content[bounds[string] : bounds[string + 1]]:
+            if wanted[byte]:
+                found[string] = True
+                break
 
 
 def _insert_spaces(texts: list[str]) -> list[str]:
@@ -263,24 +279,3 @@ def _scan_words(
             word_bounds[count] = written
         offsets[text + 1] = count
     return words[:written], word_bounds[: count + 1], offsets
-
-
-@kernel
-def mix_bits(value: np.uint64) -> np.uint64:
-    """The SplitMix64 finaliser: every bit of the result depends on every bit of `value`."""
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
-
-
-@kernel
-def _hash_strings(content: np.ndarray, bounds: np.ndarray, lowest: int) -> np.ndarray:
-    """FNV-1a of the bytes from `lowest` up, mixed."""
-    hashes = np.empty(len(bounds) - 1, np.uint64)
-    for string in range(len(hashes)):
-        value = np.uint64(0xCBF29CE484222325)
-        for at in range(bounds[string], bounds[string + 1]):
-            if content[at] >= lowest:
-                value = (value ^ content[at]) * np.uint64(0x100000001B3)
-        hashes[string] = mix_bits(value)
-    return hashes

@@ -13,9 +13,9 @@ from icu4py.breakers import WordBreaker
 
 from spatialfocus import text
 from spatialfocus.folding import fold, fold_text
+from spatialfocus.hashing import hash_strings
 from spatialfocus.text import (
     as_strings,
-    hash_strings,
     hash_without_urls,
     split_words,
     tokenize,

@@ -14,9 +14,9 @@ from geoloc.examples import Examples
 from geoloc.metrics import Verdicts
 from geoloc.transformer.encoder import Encoder, libraries
 from spatialfocus.errors import InputError
+from spatialfocus.hashing import hash_strings
 from spatialfocus.progress import note, progress_bar
 from spatialfocus.storage import atomic_path
-from spatialfocus.text import hash_strings
 
 CHECKPOINT_SECONDS = 600
 

@@ -15,9 +15,10 @@ from spatialfocus.counting.settings import Settings
 from spatialfocus.counting.tally import tally
 from spatialfocus.counting.terms import EVERY_QUERY, query_terms
 from spatialfocus.errors import InputError
+from spatialfocus.hashing import hash_strings, number_keys
 from spatialfocus.reading import KEEP
 from spatialfocus.storage import Container
-from spatialfocus.text import Tokens, as_strings, hash_strings, normalise
+from spatialfocus.text import Tokens, as_strings, normalise
 
 KIND = "spatialfocus counts"
 VERSION = 1
@@ -180,12 +181,13 @@ def _number(*columns: Any) -> np.ndarray:
     numbers = None
     for column in columns:
         if column is not None:
-            encoded = (
-                column if isinstance(column, pa.Array) else pa.array(column)
-            ).dictionary_encode()
-            codes = encoded.indices.to_numpy()
+            if isinstance(column, pa.Array):
+                column = column.dictionary_encode().indices.to_numpy()
+            # Adding 0 turns -0.0 into 0.0, which has other bits.
+            keys = (column + 0).astype(f"{column.dtype.kind}8", copy=False).view(np.int64)
+            codes = number_keys(keys)[0]
             if numbers is not None:
-                codes = _number(numbers.astype(np.int64) * len(encoded.dictionary) + codes)
+                codes = number_keys(numbers.astype(np.int64) << 32 | codes)[0]
             numbers = codes
     assert numbers is not None
     return numbers

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from spatialfocus.hashing import hash_strings, mix_bits
 from spatialfocus.parallel import kernel
-from spatialfocus.text import Tokens, hash_strings, mix_bits
+from spatialfocus.text import Tokens
 
 USER_BUCKETS = 32
 

@@ -15,9 +15,10 @@ from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
 from spatialfocus.counting.part import HOURS, MICRODEGREES
 from spatialfocus.counting.terms import EVERY_QUERY, LONGEST_PHRASE, readable, spell
 from spatialfocus.errors import InputError
+from spatialfocus.hashing import hash_strings
 from spatialfocus.parallel import thread_map
 from spatialfocus.progress import note, warn
-from spatialfocus.text import as_strings, hash_strings
+from spatialfocus.text import as_strings
 
 if TYPE_CHECKING:
     from spatialfocus.counting.counts import Counts, Part

@@ -126,7 +126,7 @@ def _times(columns: Mapping[str, pa.Array], layout: Layout, sieve: Sieve) -> np.
 
 def _users(columns: list[pa.Array], layout: Layout, origin: str) -> np.ndarray:
     """The hash of each row's first identifier, or of its place in the input if it has none."""
-    from spatialfocus.text import hash_strings
+    from spatialfocus.hashing import hash_strings
 
     nobody = hash_strings(pa.array(_NO_USER + layout.stand_in_ids))
     hashes = hash_strings(to_text(columns[0]))
