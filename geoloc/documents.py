@@ -66,7 +66,7 @@ def label_column(regions: RegionSource) -> str | None:
     """The column that `regions` names, unless it is a number of clusters or a file of polygons."""
     if not isinstance(regions, str) or regions.isdecimal():
         return None
-    return None if Path(regions).suffix.lower() in (".geojson", ".json", ".gz") else regions
+    return None if Path(regions).suffix.lower() in (".geojson", ".json") else regions
 
 
 def region_source(table: pa.Table, regions: RegionSource) -> tuple[RegionSource, str | None]:

@@ -63,10 +63,10 @@ def _understanding(rows: Rows) -> Facts:
         yield "columns", "not used", listing(list(outer)) or "(unnamed)"
     if layout.parameters:
         yield "columns", "URL parameters", ", ".join(layout.parameters)
-    if layout.clock:
-        yield "time", "zone, if not given", layout.clock.timezone or "UTC"
-        if layout.clock.date_order:
-            yield "time", "date order", layout.clock.date_order
+    if clock := layout.timing and layout.timing.clock:
+        yield "time", "zone, if not given", clock.timezone or "UTC"
+        if clock.date_order:
+            yield "time", "date order", clock.date_order
 
 
 def _rows(rows: Rows) -> Facts:

@@ -121,5 +121,5 @@ class Encoder:
         if kind == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            native = kind == "cpu" and torch.cpu._is_avx512_bf16_supported()
+            native = kind == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
         return torch.autocast(kind if native else "cpu", torch.bfloat16, enabled=native)

@@ -13,7 +13,7 @@ import pandas as pd
 from spatialfocus.cluster import Workers, open_workers
 from spatialfocus.counting import store
 from spatialfocus.counting.counts import Counts, Part
-from spatialfocus.counting.part import KIND, VERSION, count_tokenized, part_total
+from spatialfocus.counting.part import HOURS, KIND, VERSION, count_tokenized, hourly_totals
 from spatialfocus.counting.pipeline import count_runs, sort_rows
 from spatialfocus.counting.scratch import Held, Scratch
 from spatialfocus.counting.settings import DEFAULT_MEMORY_LIMIT, Settings, parse_bytes
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Aliases = StrPath | Mapping[str, str]
 
 _FOR_RESULTS = 0.2  # of the memory limit
-_SMALLEST_RECOUNT = 0.9
+_MOST_LOST_IN_RECOUNT = 0.1
 _TRAITS = {
     "has_user": "user column",
     "is_table": "table of counts",
@@ -129,13 +129,13 @@ def count(
             )
         parts = count_runs(runs, settings, Scratch(spill, 0), limit, workers)
         kept = [part for part in earlier.parts if part.day not in days] if earlier else []
-        totals = _totals_by_day(Counts(settings, parts))
+        totals = _totals_by_hour(Counts(settings, parts), "daily")
         if earlier and None in rows.options.time_range():
             replaced = [part for part in earlier.parts if part.day in days]
-            _check_recount(totals, _totals_by_day(Counts(settings, replaced)))
+            _check_recount(Counts(settings, parts), Counts(settings, replaced))
         store.commit(output, settings, kept + parts)
     dates = np.array(list(totals), "M8[D]").astype(str) if settings.has_time else ["all"]
-    return pd.DataFrame({"day": dates, "total": totals.values()})
+    return pd.DataFrame({"day": dates, "total": map(np.sum, totals.values())})
 
 
 def count_tokens(tokens: "Tokens", lat: np.ndarray, lon: np.ndarray) -> Counts:
@@ -251,18 +251,20 @@ def _as_flag(setting: str, value: Any) -> str:
     return f"no {flag}" if not value else flag if value is True else f"{flag} {value}"
 
 
-def _totals_by_day(counts: Counts) -> dict[int, float]:
-    totals = dict.fromkeys(counts.days, 0.0)
+def _totals_by_hour(counts: Counts, kind: str) -> dict[int, np.ndarray]:
+    totals = {day: np.zeros(HOURS) for day in counts.days}
     for part in counts.sliced_parts:
-        totals[part.day] += part_total(part.held.open())
+        totals[part.day] += hourly_totals(part.held.open(), kind)
     return totals
 
 
-def _check_recount(new: dict[int, float], old: dict[int, float]) -> None:
-    """A few stray rows from another day must not replace that whole day."""
-    for day, total in old.items():
-        if new[day] < _SMALLEST_RECOUNT * total:
+def _check_recount(new: Counts, old: Counts) -> None:
+    """Stray rows, or the rest of a day that was stored in part, must not replace that day."""
+    recounted = _totals_by_hour(new, "hourly")
+    for day, stored in _totals_by_hour(old, "hourly").items():
+        lost = np.maximum(stored - recounted[day], 0).sum() / stored.sum()
+        if lost > _MOST_LOST_IN_RECOUNT:
             raise InputError(
-                f"recounting would cut {np.datetime64(day, 'D')} from {total:,.0f} to "
-                f"{new[day]:,.0f}: name the days to recount with --since and --until"
+                f"recounting would cut {lost:.0%} of what is stored for {np.datetime64(day, 'D')}: "
+                "give all of that day's logs, or name the days to recount with --since and --until"
             )

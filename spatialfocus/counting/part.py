@@ -67,11 +67,12 @@ def count_tokenized(
     return Container(KIND, VERSION, {}, arrays)
 
 
-def part_total(part: Container) -> float:
-    """The sum of the part's `n`."""
+def hourly_totals(part: Container, counts: str) -> np.ndarray:
+    """The part's `n` in each hour: in its "daily" counts or, if it has them, its "hourly"."""
     term = part.arrays["terms"].index(EVERY_QUERY).as_py()
-    start, stop = part.arrays["starts"][term : term + 2]
-    return float(part.arrays["daily"][start:stop].sum(dtype=float))
+    own = slice(*part.arrays["starts"][term : term + 2])
+    weights = part.arrays.get(counts, part.arrays["daily"])[own]
+    return np.bincount(part.arrays["slots"][own] % HOURS, weights, HOURS)
 
 
 def _count_table(

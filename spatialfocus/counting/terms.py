@@ -149,7 +149,7 @@ def read_lines(path: StrPath) -> list[str]:
     except OSError as error:
         raise InputError(f"cannot open {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+        raise InputError(f"{path} is not UTF-8 text: save it as plain UTF-8 text or CSV") from error
     return [line.strip() for line in text.split("\n") if line.strip()]
 
 

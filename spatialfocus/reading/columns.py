@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 USUAL_NAMES = {
     role: names.split()
     for role, names in {
-        "text": "query searchterm searchquery querytext term keyword fulltext text searchterms "
-        "searchphrase keywords search q tweet document",
+        "text": "query searchterm searchquery querytext searchtext searchstring searchkeyword "
+        "term keyword fulltext text searchterms searchphrase keywords search q tweet document",
         "url": "clientrequesturi queryparams requesturi requesturl querystring csuriquery "
         "request uri url pagelocation",
         "lat": "lat latitude clientlatitude",
@@ -67,7 +67,8 @@ _IDENTIFYING |= {"forwardedfor", "xforwardedfor", "httpxforwardedfor", "xrealip"
 _IDENTIFYING |= {"fullname", "firstname", "lastname", "surname", "customername", "streetaddress"}
 _IDENTIFYING |= {"phone", "telephone", "mobilenumber", "mobilephone", "msisdn"}
 _UNITS = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
-_PREFIXED = {
+_AFFIXED = {
+    "time": re.compile(r"(?i)(?:time(?:stamp)?|date_?time|created_at)[ _-](?:utc|gmt|\w\w?[sde]t)"),
     "lat": re.compile(r".*(?:[ _-][Ll]|[a-z]L)at(?:itude)?|.*[ _-]LAT(?:ITUDE)?"),
     "lon": re.compile(r".*(?:[ _-][Ll]|[a-z]L)(?:on|ng|ongitude)|.*[ _-]L(?:ON|NG|ONGITUDE)"),
 }
@@ -182,7 +183,7 @@ class Columns:
             for depth in range(1 if role in _TOP_LEVEL_ONLY else len(parts)):
                 if (key := column_key(".".join(parts[depth:]))) in usual:
                     ranked.setdefault((depth, usual.index(key)), []).append(column)
-            if role in _PREFIXED and _PREFIXED[role].fullmatch(column):
+            if role in _AFFIXED and _AFFIXED[role].fullmatch(column):
                 ranked.setdefault((len(parts), len(usual)), []).append(column)
         best = ranked[min(ranked)] if ranked else []
         if len(best) > 1 and role not in ("agent", "device", "session"):

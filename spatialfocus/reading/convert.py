@@ -13,9 +13,8 @@ from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, Sieve
-from spatialfocus.reading.times import placeholders
-from spatialfocus.reading.urls import from_urls
-from spatialfocus.reading.values import MISSING, on_distinct, present, to_amounts, to_text
+from spatialfocus.reading.urls import from_urls, unescape
+from spatialfocus.reading.values import MISSING, SUBTOTAL, on_distinct, to_amounts, to_text
 
 KEEP = "keep:"
 
@@ -35,6 +34,8 @@ def convert(
     columns, sieve = raw.columns, Sieve(raw.rows, account)
     for name, allowed in layout.where.items():
         _select(columns[name], name, allowed, sieve)
+    for name in layout.subtotals:
+        sieve.drop(pc.match_substring_regex(to_text(columns[name]), SUBTOTAL), report.SUBTOTAL)
     result: dict[str, pa.Array | np.ndarray] = {}
     if purpose == Purpose.DOCUMENTS:
         result["text"] = _texts(columns, layout).fill_null("")
@@ -43,8 +44,8 @@ def convert(
         _sift_texts(result["text"], columns, layout, purpose, sieve)
     if layout.positions:
         result["lat"], result["lon"] = layout.positions.read(columns, sieve, locators)
-    if layout.time:
-        result["time"] = _times(columns, layout, sieve)
+    if layout.timing:
+        result["time"] = layout.timing.read(columns, sieve)
     if layout.users:
         result["user"] = _users([columns[name] for name in layout.users], layout, origin)
     for role, column in (("count", layout.count), ("total", layout.total)):
@@ -84,6 +85,8 @@ def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
     *preferred, texts = (to_text(columns[name]) for name in layout.texts)
     for better in reversed(preferred):
         texts = pc.if_else(pc.not_equal(better, "").fill_null(False), better, texts)
+    if layout.escaped:
+        return on_distinct(unescape, texts)
     return queries.from_tweets(texts) if layout.tweets else texts
 
 
@@ -101,27 +104,6 @@ def _sift_texts(
         # Scripts without spaces have a word every few characters.
         words = pc.count_substring_regex(texts, r"[\p{Han}\p{Thai}]{1,4}|[\pL\pN\pM]{1,30}|\p{So}")
         sieve.drop(pc.greater(words, MAX_QUERY_WORDS), report.LONG_QUERY)
-
-
-def _times(columns: Mapping[str, pa.Array], layout: Layout, sieve: Sieve) -> np.ndarray:
-    assert layout.time and layout.clock
-    values = columns[layout.time]
-    if layout.time_of_day:
-        days = pc.replace_substring_regex(to_text(values), r"[ T]00:00:00\S*$", "")
-        clock = pc.replace_substring_regex(to_text(columns[layout.time_of_day]), r"^\d+$", r"\0:00")
-        values = pc.binary_join_element_wise(days, clock, " ")
-    seconds = layout.clock.seconds(values)
-    since, until = layout.period
-    if len(unread := np.flatnonzero(np.isnan(seconds) & sieve.alive)):
-        for value in present(values.take(unread)).drop_null()[:1].tolist():
-            sieve.report.first[report.BAD_TIME] = f"such as {value[:60]!r}"
-    sieve.drop(np.isnan(seconds), report.BAD_TIME)
-    sieve.drop(placeholders(seconds), report.PLACEHOLDER_TIME)
-    if since is not None:
-        sieve.drop(seconds < since, report.OUT_OF_PERIOD)
-    if until is not None:
-        sieve.drop(seconds >= until, report.OUT_OF_PERIOD)
-    return (seconds if sieve.alive.all() else np.where(sieve.alive, seconds, 0)).astype(np.int64)
 
 
 def _users(columns: list[pa.Array], layout: Layout, origin: str) -> np.ndarray:

@@ -1,8 +1,6 @@
 """The part that each column of one file plays."""
 
-import dataclasses
 import enum
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -15,21 +13,16 @@ from spatialfocus.reading.columns import (
     Columns,
     column_key,
     identifies_users,
-    unit_of,
 )
+from spatialfocus.reading.formats.base import SAMPLE_ROWS
 from spatialfocus.reading.positions import Positions
-from spatialfocus.reading.repetition import refuse_grouped_rows, stand_in_ids
-from spatialfocus.reading.times import Clock, are_small_numbers, kind_of_numbers
+from spatialfocus.reading.repetition import refuse_grouped_rows, stand_in_ids, subtotal_columns
+from spatialfocus.reading.timing import Timing
 from spatialfocus.reading.urls import search_parameters
-from spatialfocus.reading.values import decimal_mark, present
+from spatialfocus.reading.values import ROUNDED, decimal_mark, mostly_match, to_text
 
 ALL_COLUMNS = "*"
-_DATE = r"^(\d{8}|\d{1,4}[./-]\w{1,3}[./-]\d{1,4})$"
-_ORDERS = {"dmy": "day/month", "mdy": "month/day", "ymd": "year/month/day"}
-_OTHER_ZONE = (
-    r"(?!(?:GMT|UTC?)$)[A-Z]{1,4}T|(?:GMT|UTC) ?[-+−]0?[1-9].*|[A-Z][a-z]+/\w\w\w.*"
-    r"|(?i:eastern|central|mountain|pacific).*"
-)
+_ESCAPED = r"%(?:20|[C-Fc-f][0-9A-Fa-f]%[89ABab])"
 _TWEET_TEXTS = ("extended_tweet.full_text", "note_tweet.text", "full_text", "text")
 
 
@@ -50,18 +43,16 @@ class Layout:
     body: str | None = None
     events: str | None = None
     tweets: bool = False
+    escaped: bool = False  # as they were in URLs
     agent: str | None = None
     positions: Positions | None = None
-    time: str | None = None
-    time_of_day: str | None = None
-    dates_only: bool = False
-    clock: Clock | None = None
-    period: tuple[int | None, int | None] = (None, None)
+    timing: Timing | None = None
     users: list[str] = field(default_factory=list)
     stand_in_ids: tuple[str, ...] = ()
     count: str | None = None
     total: str | None = None
     decimal: str | None = None
+    subtotals: list[str] = field(default_factory=list)
     is_table: bool = False
     keep: dict[str, str] = field(default_factory=dict)
     where: dict[str, list[str]] = field(default_factory=dict)
@@ -77,15 +68,15 @@ class Layout:
             layout.agent = None if options.keep_crawlers else columns.find("agent")
         filtered = options.since is not None or options.until is not None
         if filtered or purpose in (Purpose.QUERIES, Purpose.TOTALS):
-            layout._find_time(columns)
-        if filtered and not layout.time and purpose != Purpose.TOTALS:
+            layout.timing = Timing.find(columns)
+        if filtered and not layout.timing and purpose != Purpose.TOTALS:
             raise columns.missing("time column", "--since and --until need one (--time-column)")
         if purpose in (Purpose.QUERIES, Purpose.EXAMPLES):
             layout._find_users(columns)
         if purpose != Purpose.DOCUMENTS:
             layout._find_counts(columns, purpose)
         layout._find_others(columns, purpose, keep)
-        if purpose == Purpose.QUERIES and not layout.is_table:
+        if purpose == Purpose.QUERIES:
             layout._check_repetition(columns)
         return layout
 
@@ -98,6 +89,10 @@ class Layout:
         elif named or not (columns.is_named("url") or columns.options.query_parameter):
             preferred = () if purpose == Purpose.QUERIES else DOCUMENT_NAMES
             self.texts = list(filter(None, [columns.find("text", preferred=preferred)]))
+            if self.texts and purpose == Purpose.QUERIES:
+                sample = to_text(columns.sample(self.texts[0])[:SAMPLE_ROWS])
+                escapes, spaces = (pc.match_substring_regex(sample, p) for p in (_ESCAPED, " "))
+                self.escaped = escapes.true_count > spaces.true_count
         if self.texts or self.events:
             return
         self.url = columns.find("url")
@@ -112,70 +107,6 @@ class Layout:
             plain = ", or pass --format text" if purpose == Purpose.DOCUMENTS else ""
             raise columns.missing(f"{usual} column", f"name it with --text-column{plain}")
 
-    def _find_time(self, columns: Columns, besides: Sequence[str] = ()) -> None:
-        if not (first_choice := columns.find("time", besides)):
-            return
-        name, options = first_choice, columns.options
-        date = next(filter(None, map(columns.named, ("date", "event_date", "day"))), None)
-        parts = filter(None, map(columns.named, ("time", "hour")))
-        clock = next((part for part in parts if _is_time_of_day(columns, part)), None)
-        if date and clock and name in (date, clock):
-            name, self.time_of_day = date, clock
-        elif name == date and not columns.is_named("time"):
-            name = columns.named("hour") or name
-        sample = present(columns.sample(name)).drop_null()
-        if not len(sample) and not columns.is_named("time") and self._is_empty(columns, name):
-            return
-        where = f"{name} of {columns.source}"
-        small = column_key(name) in ("day", "hour") and _all_match(sample, r"^\d{1,3}$")
-        if name == clock or small:
-            raise InputError(
-                f"{where} holds values like {sample[0]}, without a date: "
-                "name another column with --time-column, or pass --time-column none"
-            )
-        numbers = kind_of_numbers(sample, where)
-        if numbers == "unix" and are_small_numbers(sample):
-            besides = [*besides, first_choice]
-            if not columns.is_named("time") and columns.find("time", besides):
-                return self._find_time(columns, besides)
-            raise InputError(
-                f"{where} holds numbers like {sample[0]}, which as Unix times would be before "
-                "1973: write dates like 2024-03-15 or 2024-03, name another column with "
-                "--time-column, or pass --time-column none"
-            )
-        self.time = name
-        self.dates_only = not self.time_of_day and _all_match(sample, _DATE)
-        if self.dates_only:
-            options = options.for_whole_days(where)
-        self.period = options.time_range()
-        self.clock = Clock(where, options.timezone, options.date_order, numbers)
-        if not options.date_order:
-            orders = self.clock.possible_orders([sample])
-            if len(orders) > 1 and columns.file.rereadable and name in columns.file.columns:
-                pieces = columns.file.pieces([name])
-                orders = self.clock.possible_orders(piece().columns[name] for piece in pieces)
-            if len(orders) > 1:
-                raise InputError(
-                    f"dates like {sample[0]} in {where} could be "
-                    f"{' or '.join(_ORDERS[order] for order in orders)}: pass "
-                    + " or ".join(f"--date-order {order}" for order in orders)
-                )
-            self.clock = dataclasses.replace(self.clock, date_order=next(iter(orders), None))
-        zone = unit_of(self.time_of_day or name)
-        unsaid = not (options.timezone or self.dates_only) and re.fullmatch(_OTHER_ZONE, zone)
-        if unsaid and self.clock.needs_zone(sample):
-            raise InputError(
-                f"the times in {where} are in {zone}: name that zone with --timezone, "
-                "as in America/Chicago"
-            )
-
-    @staticmethod
-    def _is_empty(columns: Columns, name: str) -> bool:
-        if not columns.file.rereadable or name in columns.constants:
-            return False
-        pieces = columns.file.pieces([name])
-        return not any(len(present(piece().columns[name]).drop_null()) for piece in pieces)
-
     def _find_users(self, columns: Columns) -> None:
         if columns.options.user_column == "none":
             return
@@ -188,6 +119,12 @@ class Layout:
             # One person has more sessions than addresses.
             users = [user, *others, columns.find("device"), ip or columns.find("session")]
         self.users = list(dict.fromkeys(filter(None, users)))
+        for name in self.users[:1]:
+            if mostly_match(ids := to_text(columns.sample(name)[:100]), ROUNDED):
+                raise InputError(
+                    f"a spreadsheet has rounded the ids in {name} of {columns.source} to forms "
+                    f"like {ids[0]}: export them again, or pass --user-column none"
+                )
 
     def _find_counts(self, columns: Columns, purpose: Purpose) -> None:
         options = columns.options
@@ -217,9 +154,13 @@ class Layout:
     def _check_repetition(self, columns: Columns) -> None:
         roles = self.roles()
         what, where = roles["text"], roles["position"]
-        if self.users:
+        if self.count and not self.users:
+            # The subtotals among a table's terms are its totals.
+            used = [name for name in self.used_columns() if self.is_table or name not in what]
+            self.subtotals = subtotal_columns(columns, self.count, self.decimal, used)
+        elif self.users:
             self.stand_in_ids = stand_in_ids(columns, self.users[0], [what, where])
-        elif not self.count and columns.options.count_column is None:
+        elif columns.options.count_column is None:
             refuse_grouped_rows(columns, [what, where, roles.get("time", [])])
 
     def _find_others(self, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> None:
@@ -245,25 +186,14 @@ class Layout:
         roles: dict[str, Sequence[str | None]] = {
             "text": [*self.texts, self.url, self.body, self.events],
             "position": self.positions.columns() if self.positions else [],
-            "time": [self.time, self.time_of_day],
+            "time": [self.timing.column, self.timing.time_of_day] if self.timing else [],
             "user": self.users,
             "count": [self.count],
             "total": [self.total],
             "user agent": [self.agent],
-            "other": [*self.keep.values(), *self.where],
+            "other": [*self.keep.values(), *self.where, *self.subtotals],
         }
         return {role: list(filter(None, names)) for role, names in roles.items() if any(names)}
 
     def used_columns(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.roles().values() for name in names))
-
-
-def _is_time_of_day(columns: Columns, name: str) -> bool:
-    sample = present(columns.sample(name)).drop_null()
-    hours = r"|^[012]?\d$" if column_key(name) == "hour" else ""
-    return _all_match(sample, r"^\d\d?:\d\d" + hours)
-
-
-def _all_match(sample: object, pattern: str) -> bool:
-    matches = pc.match_substring_regex(sample, pattern)
-    return matches.true_count > 9 * matches.false_count

@@ -2,6 +2,7 @@
 
 import codecs
 import datetime
+import re
 import zoneinfo
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from spatialfocus.errors import InputError
 from spatialfocus.storage import StrPath
 
 _MIDNIGHT = datetime.time()
+_OFFSET = re.compile(r"(?i)(?:UTC|GMT)? ?([-+])([01]?\d)(?::?00)?")
 _CHOICES = {
     "format": ("csv", "json", "parquet", "xlsx", "access-log", "text"),
     "date_order": ("dmy", "mdy", "ymd"),
@@ -58,6 +60,10 @@ class ReadOptions:
             if (value := getattr(self, name)) not in (None, *choices):
                 flag = name.replace("_", "-")
                 raise InputError(f"--{flag} cannot be {value}: use {' or '.join(choices)}")
+        if offset := _OFFSET.fullmatch(self.timezone or ""):
+            # These names have their signs the other way round.
+            name = f"Etc/GMT{'+' if offset[1] == '-' else '-'}{int(offset[2])}"
+            object.__setattr__(self, "timezone", name)
         try:
             zoneinfo.ZoneInfo(self.timezone) if self.timezone else None
         except (KeyError, ValueError, OSError):

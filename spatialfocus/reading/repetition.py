@@ -1,4 +1,4 @@
-"""What the repeats among a log's first rows give away: hidden counts, and a shared user id."""
+"""What the repeats among a log's first rows give away: hidden counts, subtotals, a shared id."""
 
 import math
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ from spatialfocus.errors import InputError
 from spatialfocus.progress import note
 from spatialfocus.reading.columns import Columns, column_key, listing
 from spatialfocus.reading.formats.base import SAMPLE_ROWS
-from spatialfocus.reading.values import present, to_text
+from spatialfocus.reading.values import SUBTOTAL, mostly_match, present, to_amounts, to_text
 
 # A log that should have so many pairs of equal rows has none once in 20,000 times.
 _TELLING_PAIRS = 10
 _MOST_COLUMNS = 50
-_COUNT = r"^\d[\d,. ]*$"
-_STAND_IN_IDS = ("0", "-1")
+_COUNT = r"^[<>~]?\d[\d,. ]*[KkM]?$"
+_STAND_IN_IDS = ("0", "-1", "0.0", "-1.0")
 _CROWD = 10
 
 
@@ -37,12 +37,30 @@ def refuse_grouped_rows(columns: Columns, roles: Sequence[Sequence[str]]) -> Non
     amounts = [name for name, values in rows.items() if _are_amounts(name, values)]
     groups += [_numbered(rows, [name]) for name in rows if name not in amounts]
     repeats = _equal_pairs(np.unique(np.array(groups), axis=1, return_inverse=True)[1])
-    if amounts and not repeats and _expected_pairs(groups) >= _TELLING_PAIRS:
+    if amounts and _expected_pairs(groups) >= _TELLING_PAIRS * (1 + 2 * repeats):
         raise InputError(
-            f"no query occurs twice in one place of {columns.source}, so its rows look counted "
-            f"already: name their counts with --count-column (perhaps {listing(amounts)}), or "
-            "pass --count-column none if each row is one query"
+            f"hardly a query occurs twice in one place of {columns.source}, so its rows look "
+            f"counted already: name their counts with --count-column (perhaps {listing(amounts)}), "
+            "or pass --count-column none if each row is one query"
         )
+
+
+def subtotal_columns(
+    columns: Columns, count: str, decimal: str | None, besides: Sequence[str]
+) -> list[str]:
+    """The columns in which the rows called Total add up to all the others, as after a ROLLUP."""
+    names = [name for name in dict.fromkeys(columns.file.columns) if name and name not in besides]
+    if not 0 < len(names) <= _MOST_COLUMNS or count in columns.constants:
+        return []
+    found = []
+    for name, values in _first_rows(columns, names).items():
+        if (labelled := pc.match_substring_regex(values, SUBTOTAL)).true_count:
+            counts = np.nan_to_num(to_amounts(columns.sample(count)[:SAMPLE_ROWS], decimal, count))
+            others, subtotals = np.bincount(labelled.to_numpy(zero_copy_only=False), counts, 2)
+            # The first rows may end before the last subtotal.
+            if math.isclose(others, subtotals, rel_tol=1e-6 if len(values) < SAMPLE_ROWS else 0.2):
+                found.append(name)
+    return found
 
 
 def stand_in_ids(columns: Columns, user: str, roles: Sequence[Sequence[str]]) -> tuple[str, ...]:
@@ -95,7 +113,7 @@ def _expected_pairs(groups: Sequence[np.ndarray]) -> float:
 
 def _are_amounts(name: str, values: pa.Array) -> bool:
     """Numbers that vary, and are neither identifiers nor the numbers of the rows."""
-    if column_key(name).endswith("id") or pc.match_substring_regex(values, _COUNT).false_count:
+    if column_key(name).endswith("id") or not mostly_match(present(values).drop_null(), _COUNT):
         return False
     row_numbers = ([str(row + first) for row in range(len(values))] for first in (0, 1))
     return len(values.unique()) > 1 and values.tolist() not in row_numbers

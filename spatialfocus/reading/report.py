@@ -16,8 +16,9 @@ NOT_A_SEARCH = "not a search"
 CRAWLER = "from a crawler"
 NOT_GEOTAGGED = "not geotagged"
 ZERO_COUNT = "count of zero"
+SUBTOTAL = "subtotal of other rows"
 # A sound log is full of these, so they do not make it unusable.
-ROUTINE = (NOT_SELECTED, OUT_OF_PERIOD, NOT_A_SEARCH, CRAWLER, NOT_GEOTAGGED, ZERO_COUNT)
+ROUTINE = (NOT_SELECTED, OUT_OF_PERIOD, NOT_A_SEARCH, CRAWLER, NOT_GEOTAGGED, ZERO_COUNT, SUBTOTAL)
 
 MALFORMED = "malformed line"
 EMPTY_QUERY = "empty query"

@@ -1,5 +1,6 @@
 """Opening an input, and streaming its rows."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -24,6 +25,7 @@ from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import MALFORMED, Report
 from spatialfocus.reading.sources import Inputs, Source, expand
+from spatialfocus.reading.timing import AmbiguousDates, Timing
 
 Converted = tuple[pa.RecordBatch, Report]
 
@@ -80,7 +82,8 @@ class Rows:
     ) -> None:
         self.options, self._purpose, self._keep = options, purpose, dict(keep)
         self._sources = list(enumerate(expand(inputs, options.encoding)))
-        first, *others = (source for _, source in self._sources)
+        first, *others = sources = [source for _, source in self._sources]
+        self._files = [one for one in sources if isinstance(one, Source) and one.is_file]
         self.name = first.name if isinstance(first, Source) else "the DataFrame"
         self.name += f" and {len(others):,} more" if others else ""
         self.on_batch: Callable[[pa.RecordBatch], None] | None = None
@@ -93,8 +96,8 @@ class Rows:
         layout = self._opened.layout
         self._first_name, self._shape = self._opened.columns.source, _shape(layout)
         self.is_table = layout.is_table
-        self.has_time, self.has_user = bool(layout.time), bool(layout.users)
-        self.has_count, self.dates_only = bool(layout.count), layout.dates_only
+        self.has_time, self.has_user = bool(layout.timing), bool(layout.users)
+        self.dates_only = bool(layout.timing and layout.timing.dates_only)
 
     @property
     def kept(self) -> int:
@@ -149,16 +152,39 @@ class Rows:
 
     def files(self) -> Iterator[File]:
         """The files that are not empty, each opened when its turn comes."""
-        plain_text = self._purpose == Purpose.DOCUMENTS
         for number, source in self._sources:
             if self._opened and self._opened.number == number:
                 yield self._opened
-            elif file := open_format(source, self.options, plain_text=plain_text):
-                constants = {}
-                if isinstance(source, Source):
-                    constants = source.partitions() | {"filename": source.stem}
-                columns = Columns(file, constants, self.options)
-                yield File(number, columns, Layout.find(columns, self._purpose, self._keep))
+            elif columns := self._columns(source):
+                yield File(number, columns, self._layout(columns))
+
+    def _columns(self, source: Any) -> Columns | None:
+        file = open_format(source, self.options, plain_text=self._purpose == Purpose.DOCUMENTS)
+        constants = {}
+        if isinstance(source, Source):
+            constants = source.partitions() | {"filename": source.stem}
+        return Columns(file, constants, self.options) if file else None
+
+    def _layout(self, columns: Columns) -> Layout:
+        try:
+            return Layout.find(columns, self._purpose, self._keep)
+        except AmbiguousDates:
+            if len(self._date_orders) != 1:
+                raise
+        (order,) = self._date_orders
+        note(f"dates that could be read in two ways are taken as {order}, as in the other files")
+        columns.options = dataclasses.replace(columns.options, date_order=order)
+        return Layout.find(columns, self._purpose, self._keep)
+
+    @functools.cached_property
+    def _date_orders(self) -> set[str]:
+        """The orders that the files settle for themselves: of daily files, most do."""
+        orders = set()
+        for source in self._files:
+            with contextlib.suppress(AmbiguousDates):
+                if (columns := self._columns(source)) and (timing := Timing.find(columns)):
+                    orders.add(timing.clock.date_order)
+        return set(filter(None, orders))
 
     def _converted(self) -> Iterator[pa.RecordBatch]:
         self.report = Report()

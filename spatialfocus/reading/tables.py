@@ -10,12 +10,12 @@ from spatialfocus.errors import InputError
 from spatialfocus.progress import note
 from spatialfocus.reading.convert import KEEP
 from spatialfocus.reading.formats.base import BATCH_ROWS
+from spatialfocus.reading.values import SUBTOTAL
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _PLACE = ["lat", "lon"]
-_SUBTOTAL = r"(?i)\W*(?:(?:grand |sub-? ?)?totals?|all(?: terms| queries| searches)?|sum)\W*"
 _DECIMALS = 5  # a metre: two files may write one place with different numbers of digits
 
 
@@ -27,7 +27,7 @@ def with_summed_totals(table: pa.Table, name: str) -> list[pa.RecordBatch]:
             "add a total column, or list every place's total in a file for --totals"
         )
     frame = table.to_pandas()
-    is_subtotal = frame["text"].str.fullmatch(_SUBTOTAL)
+    is_subtotal = frame["text"].str.match(SUBTOTAL)
     parts = frame.assign(terms=frame["count"] * ~is_subtotal, total=frame["count"] * is_subtotal)
     sums = parts.groupby(_keys(frame), sort=False)[["terms", "total"]].transform("sum")
     if is_subtotal.any() and (sums["total"] >= sums["terms"] * (1 - 1e-9))[is_subtotal].all():
@@ -46,6 +46,10 @@ def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.
 
     frame, places = (t.to_pandas().round(dict.fromkeys(_PLACE, _DECIMALS)) for t in (table, totals))
     keys = [key for key in _keys(frame) if key in places]
+    # A total that only repeats, as beside each of a place's terms, is not to be added up.
+    whole = _keys(places)
+    if len(distinct := places.drop_duplicates()) == len(places.drop_duplicates(whole)):
+        places = distinct
     places = places.groupby(keys, as_index=False, sort=False)["total"].sum()
     own = frame.pop("total") if "total" in frame else None
     frame = frame.merge(places, "left", keys)

@@ -11,7 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.errors import InputError
-from spatialfocus.reading.values import floats, on_distinct, plain_numbers, to_text, try_cast
+from spatialfocus.reading.values import (
+    ROUNDED,
+    floats,
+    on_distinct,
+    plain_numbers,
+    to_text,
+    try_cast,
+)
 
 DAY = 86_400
 _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # 1900 and 2200
@@ -154,7 +161,7 @@ class Clock:
         return day
 
     def _from_local(self, seconds: np.ndarray) -> np.ndarray:
-        if not self.timezone:
+        if self.timezone in (None, "UTC"):
             return seconds
         known = (seconds >= _EARLIEST) & (seconds < _LATEST)
         local = pa.array(np.where(known, seconds, 0).astype(np.int64), pa.timestamp("s"), ~known)
@@ -188,7 +195,7 @@ class Clock:
 
 def kind_of_numbers(sample: pa.Array, column: str) -> str:
     """What a number means in a column of times, judged by the values that are present."""
-    if pc.match_substring_regex(sample, r"^\d[.,]\d{1,5}E\+\d+$").true_count:
+    if pc.match_substring_regex(sample, ROUNDED).true_count:
         raise InputError(
             f"a spreadsheet has rounded the times in {column} to forms like {sample[0]}: "
             "export them again, or pass --time-column none"

@@ -45,16 +45,16 @@ def from_urls(urls: pa.Array, parameters: Sequence[str]) -> pa.Array:
         queries = values.cast(pa.string())
     except pa.ArrowInvalid:
         queries = pa.array(map(_text_or_empty, values.tolist()), pa.string())
-    if (content == _PERCENT).any():
+    if (content == _PERCENT).any():  # redirects encode a query once more
         encoded = pc.match_substring_regex(queries, _ESCAPE)
-        again = on_distinct(_decoded_again, queries.filter(encoded))
+        again = on_distinct(unescape, queries.filter(encoded))
         queries = pc.replace_with_mask(queries, encoded, again)
     other = pc.or_(np.diff(bounds) == 0, pc.match_substring_regex(urls, _ASSET))
     return pc.if_else(other, None, queries)
 
 
-def _decoded_again(queries: pa.Array) -> pa.Array:
-    """Redirects encode a query once more, and an e-mail address would then pass for words."""
+def unescape(queries: pa.Array) -> pa.Array:
+    """Queries without their percent-encoding, however many times it was applied."""
 
     def decoded(query: str) -> str:
         try:

@@ -25,6 +25,9 @@ MISSING: tuple[str, ...] = (
 )
 MISSING += ("(not set)", "(none)", "undefined", "unknown", "Unknown")
 
+ROUNDED = r"^\d[.,]\d{1,5}E\+\d+$"  # a long number, after a spreadsheet has saved it
+SUBTOTAL = r"(?i)^\W*(?:(?:grand |sub-? ?)?totals?|all(?: \w+s)?|sum)\W*$"
+
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _ANGLE = (
     r"(?i)^(?P<before>[NSEW-]?)\s*(?P<degrees>[\d.]+)\s*°?\s*"
@@ -58,6 +61,11 @@ def present(values: pa.Array) -> pa.Array:
     """Trimmed text, null where it is one of the ways to write "missing"."""
     text = pc.utf8_trim_whitespace(to_text(values))
     return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+
+
+def mostly_match(text: pa.Array, pattern: str) -> bool:
+    matches = pc.match_substring_regex(text, pattern)
+    return matches.true_count > 9 * matches.false_count
 
 
 def on_distinct(function: Callable[[pa.Array], pa.Array], values: pa.Array) -> pa.Array:

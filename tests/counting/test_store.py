@@ -64,9 +64,16 @@ def test_stored_days_are_replaced_only_when_asked(stored):
 
 
 def test_a_stray_row_does_not_replace_its_whole_day(stored):
-    with pytest.raises(InputError, match=r"would cut 2026-03-0\d from \d+ to 1: name the days"):
+    with pytest.raises(InputError, match=r"would cut 100% .* 2026-03-0\d: .* name the days"):
         count([NEW, OLD[:1]], stored, append=True, overwrite=True)
     assert contents(stored) == read_back(load_counts(OLD).by_cell)
+
+
+def test_the_rest_of_a_day_does_not_replace_its_first_hours(tmp_path):
+    early = LOG["time"] < "2026-03-02 05:00Z"
+    count(LOG[early], tmp_path / "counts")
+    with pytest.raises(InputError, match="all of that day's logs"):
+        count(LOG[~early], tmp_path / "counts", append=True, overwrite=True)
 
 
 def test_logs_that_rotate_at_local_midnight_add_up(tmp_path):

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import urllib.parse
 
 import pandas as pd
 import pytest
@@ -138,7 +139,7 @@ def test_javascript_dates():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", ROW.to_csv().encode("utf-16"), "is UTF-16 text: pass --encoding utf-16"),
+        ("a.csv", ROW.to_csv().encode("utf-16"), "is UTF-16 text: .* pass --encoding utf-16"),
         ("a.json", ROW.to_json(), 'orient="records"'),
         ("a.json", ROW.to_json(orient="split", indent=2), 'orient="records"'),
         ("a.csv.zip", b"PK\x03\x04" + bytes(50), "is a zip archive"),
@@ -239,3 +240,56 @@ def test_cells_that_a_pivot_merged(tmp_path):
 def test_counts_stored_among_the_logs_are_not_a_log(save, tmp_path):
     spatialfocus.count(save(LOG.to_csv()), tmp_path / "counts")
     assert_is_the_log(read(tmp_path))
+
+
+@pytest.mark.parametrize("order", ["time query lat lon user", "time user lon lat query"])
+def test_joined_exports_with_their_columns_in_another_order(save, order):
+    with pytest.raises(InputError, match="second header"):
+        read(save(LOG.to_csv(index=False) + LOG[order.split()].to_csv(index=False)))
+
+
+def test_joined_exports_with_another_delimiter(save, caplog):
+    read(save(LOG.to_csv(index=False) + LOG[:1].to_csv(index=False, sep=";", header=False)))
+    assert "line 67" in caplog.text and "use one delimiter" in caplog.text
+
+
+def test_a_total_that_repeats_counts_once_and_parts_add_up():
+    table = pd.DataFrame({"term": "a", "lat": [1, 2], "lon": 2, "count": 1})
+    places = pd.DataFrame({"lat": [1, 1, 2, 2], "lon": 2})
+    for totals, expected in [([5, 5, 7, 7], [5, 7]), ([5, 5, 7, 8], [10, 15])]:
+        assert read(table, totals=places.assign(total=totals))["total"][:2].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "zone", "hour"),
+    [("Time (UTC)", "Asia/Tokyo", 10), ("time_utc", "Asia/Tokyo", 10), ("time_est", "UTC-5", 15)],
+)
+def test_a_header_that_says_utc_beats_the_flag(name, zone, hour):
+    found = read(ROW.assign(**{name: "2025-03-01 10:00"}), timezone=zone)
+    assert found["time"].tolist() == [pd.Timestamp(2025, 3, 1, hour).timestamp()]
+
+
+def test_midnights_are_dates_only_if_all_are(save, small_blocks):
+    days = pd.concat([ROW] * 100).assign(time=pd.Timestamp("2025-03-01"))
+    assert read(days, timezone="Asia/Tokyo")["time"][0] % 86400 == 0
+    hours = save(pd.concat([days, ROW.assign(time=pd.Timestamp("2025-03-01 01:00"))]).to_csv())
+    assert read(hours, timezone="Asia/Tokyo")["time"][0] % 86400 == 15 * 3600
+
+
+def test_daily_files_settle_the_order_of_each_others_dates(save, tmp_path):
+    for day, rows in LOG.groupby(LOG["time"].dt.day):
+        save(rows.to_csv(date_format="%d/%m/%Y %H:%M:%S"), f"{day}.csv")
+    assert_is_the_log(read(tmp_path))
+    save(LOG[-1:].to_csv(date_format="%m/%d/%Y %H:%M:%S"), "other.csv")
+    with pytest.raises(InputError, match="--date-order"):
+        read(tmp_path)
+
+
+def test_ids_that_a_spreadsheet_rounded():
+    with pytest.raises(InputError, match="rounded the ids"):
+        read(ROW.assign(user="1.23450E+11"))
+
+
+def test_queries_that_are_still_percent_encoded():
+    assert_is_the_log(read(LOG.assign(query=LOG["query"].map(urllib.parse.quote))))
+    assert_is_the_log(read(LOG.assign(query=LOG["query"].map(urllib.parse.quote_plus))))

@@ -46,3 +46,33 @@ def test_user_0_is_otherwise_a_user_however_busy():
     assert read(LOG.assign(user=LOG.index % 4))["user"].nunique() == 4
     robot = LOG.assign(user=np.where(LOG["lat"] == 1, 0, LOG.index + 1))
     assert read(robot)["user"].nunique() == robot["user"].nunique()
+
+
+@pytest.mark.parametrize("odd", ["", "<10", "0.2K", "twice"])
+def test_one_odd_row_does_not_hide_the_counts(odd):
+    grouped = LOG.groupby(["query", "lat", "lon"]).size().astype(str).reset_index(name="n")
+    if odd == "twice":
+        grouped = pd.concat([grouped, grouped[:1]])
+    else:
+        grouped.loc[7, "n"] = odd
+    with pytest.raises(InputError, match="--count-column"):
+        read(grouped)
+
+
+def test_an_id_of_zero_as_pandas_writes_it(save):
+    users = np.where(LOG.index % 5, 0.0, 1 + LOG.index // 10)
+    assert read(save(LOG.assign(user=users).to_csv()))["user"].nunique() == 2400 + 300
+
+
+@pytest.mark.parametrize(
+    ("text", "rolled"), [("query",) * 2, ("query", "device"), ("term", "device")]
+)
+def test_the_subtotals_of_a_rollup_are_not_counted_again(text, rolled):
+    both = pd.concat([LOG, LOG.assign(**{rolled: "Total"})])
+    table = both.groupby(["query", "lat", "lon", "device"]).size().reset_index(name="count")
+    assert read(table.rename(columns={"query": text}))["count"].sum() == len(LOG)
+
+
+def test_a_value_called_all_is_no_subtotal_unless_it_adds_up():
+    rows = LOG.assign(count=2, device=LOG["device"].mask(LOG.index % 4 == 0, "all"))
+    assert read(rows)["count"].sum() == 2 * len(LOG)

@@ -45,7 +45,10 @@ def _detect(source: Source, head: bytes, options: ReadOptions, plain_text: bool)
     if head.startswith(b"PK\x03\x04") and source.suffix == ".zip":
         raise InputError(f"{source.name} is a zip archive: unpack it, or compress with gzip")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise InputError(f"{source.name} is UTF-16 text: pass --encoding utf-16")
+        raise InputError(
+            f"{source.name} is UTF-16 text: save it as UTF-8, or pass --encoding utf-16 if it is "
+            "an INPUT and all of them are"
+        )
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "xlsx"
     if _BINARY.search(head, 0, 4096):

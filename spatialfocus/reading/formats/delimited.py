@@ -159,7 +159,10 @@ class Delimited(TextFormat):
         return pa.concat_tables([table, mended]).take(order), rejected
 
     def _fits(self, record: list[str]) -> bool:
-        return any(map(str.strip, record)) and not any(map(str.strip, record[len(self.columns) :]))
+        width = len(self.columns)
+        if len(record) == 1 and width > 2 and width - 1 in map(record[0].count, _DELIMITERS):
+            return False  # a row of another file, with another delimiter
+        return any(map(str.strip, record)) and not any(map(str.strip, record[width:]))
 
     def _fitted(
         self, records: Iterator[list[str]], wanted: list[int]
@@ -178,25 +181,31 @@ class Delimited(TextFormat):
 
     def _without_blank_rows(self, table: pa.Table, names: Sequence[str]) -> pa.Table:
         """Leave out rows of bare delimiters, and the header where files were joined."""
-        if self._every_row or len(self.columns) == 1 or not len(table):
+        if len(self.columns) == 1 or len(names) < min(3, len(self.columns)):
+            return table  # a row may have content in another column
+        labels, suspects = pa.array(["", *self.columns]), np.arange(len(table))
+        for column in table.columns:
+            some = column if len(suspects) == len(table) else column.take(suspects)
+            suspects = suspects[pc.is_in(some, labels).to_numpy()]
+        for row in table.take(suspects).group_by(table.column_names).aggregate([]).to_pylist():
+            cells = [row[column] for column in table.column_names]
+            if len(set(cells) - {""}) > 1 and cells != list(names):
+                raise InputError(
+                    f"{self.name} has a second header further down, with its columns in another "
+                    "order: give the exports as separate files"
+                )
+        if self._every_row or not len(suspects):
             return table
-        if len(names) < min(3, len(self.columns)):  # a row may have content in another column
-            return table
-        suspect = pc.is_in(pc.binary_length(table[0]), pa.array({0, len(names[0].encode())}))
-        for column, name in zip(table.columns[1:], names[1:], strict=True):
-            if not pc.any(suspect).as_py():
-                return table
-            suspect = pc.and_(suspect, pc.is_in(column, pa.array(["", name])))
-        suspect = pc.and_(suspect, pc.is_in(table[0], pa.array(["", names[0]])))
-        return table.filter(pc.invert(suspect))
+        return table.take(np.delete(np.arange(len(table)), suspects))
 
     def _explain(self, block: Block, record: list[str]) -> str:
         fields = (re.escape(field.encode()).replace(b'"', b'"+') for field in record[:50])
         line = re.search(b'(?m)^"?' + b'"?. *"?'.join(fields), block.data)
         at = line.start() if line else 0
+        advice = "quote values that hold the delimiter" if record[1:] else "use one delimiter"
         return (
             f"{self.source.where(block.offset + at)} has {len(record)} fields "
-            f"where the header has {len(self.columns)}: quote values that hold the delimiter"
+            f"where the header has {len(self.columns)}: {advice}"
         )
 
 
