@@ -7,7 +7,7 @@ from spatialfocus.parallel import kernel
 from spatialfocus.sphere import EARTH_RADIUS_KM, chord_to_km
 
 _PLAUSIBLE_NATS = 20
-_STEP_LADDER = 14
+_STEP_LADDER = 20
 
 
 def cheapest_path(costs: np.ndarray, candidates: np.ndarray, smoothing: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def _relax(
 def likeliest_step_km(
     costs: np.ndarray, candidates: np.ndarray, follows: np.ndarray, shortest_km: float
 ) -> float:
-    """The deviation, along each axis, of the random walk that makes these windows most likely.
+    """A random walk's deviation along each axis, averaged by how likely it makes the windows.
 
     The windows must not overlap, and `follows[t]` says that window t comes right after t - 1.
     """
@@ -68,5 +68,5 @@ def likeliest_step_km(
             score += np.log(belief.sum())
             belief /= belief.sum()
         scores.append(score)
-    # Of steps that the data cannot tell apart, the longest assumes least.
-    return float(steps[np.flatnonzero(np.array(scores) > max(scores) - 1e-6)[-1]])
+    odds = np.exp(np.array(scores) - max(scores))
+    return float(np.exp(np.average(np.log(steps), weights=odds)))

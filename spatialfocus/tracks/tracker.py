@@ -23,8 +23,10 @@ _DISPERSION_SAMPLE = 24
 _WINDOWS_AT_ONCE = 64
 # Every mesh needs every window's totals again.
 _REMEMBERED_TOTALS = 20_000_000
+_DEAREST_LEAP_NATS = 10
+_COARSE_EASE, _MOST_EASED = 1 / 4, 1 / 32
 # A random walk is rougher than real stories are, and would follow too much of the noise.
-_EXTRA_SMOOTHING = 4.0
+_EXTRA_SMOOTHING = 3.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Tracker:
     def smoothed(self, smoothing: float) -> np.ndarray:
         """Each window's Focus on the path of least cost."""
         prices = smoothing * self.step / np.diff(self.starts)
-        foci = self._coarse_path(smoothing)
+        foci = self._coarse_path(smoothing * _COARSE_EASE)
         extent = self.fitter.tree.balls[0, SIZE]
         spacing = min(max(self.fitter.mesh.spacing / 2, extent / 30), 0.03)
         offsets = np.abs(np.indices((2 * _REACH + 1,) * 2) - _REACH).max(axis=0).ravel()
@@ -54,7 +56,8 @@ class Tracker:
             for left in range(_MAX_MESHES, 0, -1):
                 meshes = self._fine_meshes(foci, spacing)
                 # Where the data are indifferent, stay put.
-                chosen = cheapest_path(-meshes[..., -1] + 1e-7 * offsets, meshes[..., :3], prices)
+                costs, eased = -meshes[..., -1] + 1e-7 * offsets, self._ease(smoothing, spacing)
+                chosen = cheapest_path(costs, meshes[..., :3], eased * prices)
                 foci = meshes[np.arange(len(chosen)), chosen]
                 bar.update()
                 if spacing < self.fitter.min_angle / 4:
@@ -75,14 +78,22 @@ class Tracker:
         stride = -(-self.window // self.step)
         apart = self.starts[(self.starts - self.starts[0]) % (stride * self.step) == 0]
         inflation = self._inflation(apart[:: 1 + len(apart) // _DISPERSION_SAMPLE])
-        step_km = likeliest_step_km(
-            self._coarse_costs(apart) / inflation,
-            self.fitter.mesh.vectors,
-            np.diff(apart, prepend=apart[0]) == stride * self.step,
-            self.fitter.mesh.spacing * EARTH_RADIUS_KM / 2,
-        )
+        costs, vectors = self._coarse_costs(apart) / inflation, self.fitter.mesh.vectors
+        follows = np.diff(apart, prepend=apart[0]) == stride * self.step
+        shortest_km = self.fitter.mesh.spacing * EARTH_RADIUS_KM / 2
+        step_km = likeliest_step_km(costs, vectors, follows, shortest_km)
         overlap = max(self.window / self.step, 1)
         return _EXTRA_SMOOTHING * inflation * overlap * stride / (2 * step_km**2)
+
+    def _ease(self, smoothing: float, spacing: float) -> float:
+        """The part of the price to charge on a mesh too wide for a path to creep across.
+
+        At the full price, it would rather fold up than leap, and finer meshes could not undo that.
+        """
+        if spacing < self.fitter.min_angle:
+            return 1.0
+        leap = smoothing * (spacing * EARTH_RADIUS_KM) ** 2
+        return min(max(_DEAREST_LEAP_NATS / leap, _MOST_EASED), 1.0)
 
     def _coarse_path(self, smoothing: float) -> np.ndarray:
         # Where one step of the mesh in one step of time costs dear, a path would rather stand

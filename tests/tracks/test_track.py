@@ -37,7 +37,7 @@ def test_dynamic_programming_equals_brute_force(seed, windows, smoothing):
 def test_smoothing_halves_the_error_on_a_sparse_storm():
     smooth, rough = planting.storm_errors(per_window=15, days=30, seed=0)
     assert smooth["error_km"].median() < min(75, rough["error_km"].median() / 2)
-    assert smooth["alpha"][:48].median() > smooth["alpha"][-48:].median() + 0.3
+    assert smooth["alpha"][:140].median() > smooth["alpha"][-140:].median() + 0.3
 
 
 def test_an_unsmoothed_window_is_the_fit_of_its_rows(simulated_log):
