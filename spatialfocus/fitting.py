@@ -65,8 +65,8 @@ def fit(
     ['Boston, MA, US']
     """
     check_max_q(max_q)
-    question = Question(_center_count(centers, background), background, max_q > 0.5, seed)
-    names = as_terms(terms)
+    names, count = as_terms(terms), _center_count(centers, background)
+    question = Question(count, background, max_q > 0.5, seed, named=names is not None)
     if by is not None and by not in ("month", "day"):
         counting["keep"] = [*counting.get("keep", ()), by]
     with open_workers(cluster) as workers:

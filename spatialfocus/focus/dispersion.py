@@ -19,6 +19,7 @@ _LOWEST_LOG_KAPPA, _HIGHEST_LOG_KAPPA = -9.0, 9.0
 # Unbounded, chance would explain any term that is found in one cell alone.
 _CHANCE_KAPPA, _CHANCE_FACTOR = 6.0, 4.0
 _SHORT_PRODUCT = 8
+_LOG_VARIANCE = 1.5
 
 
 @lean_kernel
@@ -140,6 +141,26 @@ def _fit(
     return best, math.exp(best_at)
 
 
+@lean_kernel
+def _fluke(groups: np.ndarray, size: int, rate: float, chance: float, kappa: float) -> float:
+    """How much less a cell at the peak would surprise a constant rate, were rates log-normal.
+
+    A gamma's tail is short, so of a thousand cells one would often pass for a focus. `chance` is
+    the constant rate's kappa, and `kappa` is what the focus leaves.
+    """
+    peak, most, variance = -np.inf, 0.0, _LOG_VARIANCE * log(1 + kappa)
+    for i in range(size):
+        peak = max(peak, groups[_SHAPE, i])
+    for i in range(size):
+        s, mean = groups[_HITS, i], rate * groups[_SIZE, i]
+        if s > mean and groups[_SHAPE, i] > peak - 1:
+            gamma = s * log(s / mean) - (s + 1 / chance) * log(
+                (1 + chance * s) / (1 + chance * mean)
+            )
+            most = max(most, gamma - (log(s / mean) + variance / 2) ** 2 / (2 * (variance + 1 / s)))
+    return most
+
+
 @kernel
 def weigh_evidence(points: np.ndarray, log_rates: np.ndarray) -> tuple[float, float, float]:
     """The gain in nats of rates of this shape over a constant rate, their kappa, and the clump.
@@ -154,5 +175,6 @@ def weigh_evidence(points: np.ndarray, log_rates: np.ndarray) -> tuple[float, fl
         hits, total = hits + groups[_HITS, i], total + groups[_SIZE, i] * groups[_CELLS, i]
     shaped, kappa = _fit(groups, size, 0.0, 1.0, _HIGHEST_LOG_KAPPA)
     highest = math.log(max(_CHANCE_KAPPA, _CHANCE_FACTOR * kappa))
-    constant, _ = _fit(groups, size, math.log(hits / total), 0.0, highest)
-    return max(shaped - constant, 0.0), kappa, clump
+    constant, chance = _fit(groups, size, math.log(hits / total), 0.0, highest)
+    fluke = _fluke(groups, size, hits / total, chance, kappa)
+    return max(shaped - constant - fluke, 0.0), kappa, clump

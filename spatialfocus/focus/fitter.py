@@ -1,6 +1,7 @@
 """The focus model's engine for one set of cells: what all terms share, and the fit of each."""
 
 import copy
+import functools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +13,17 @@ from spatialfocus.focus.coarse import MESH_SIZE, Mesh, build_mesh, log_normalise
 from spatialfocus.focus.dispersion import weigh_evidence
 from spatialfocus.focus.likelihood import Focus, log_rates, store
 from spatialfocus.focus.search import search
-from spatialfocus.focus.tree import FIRST, WEIGHT, Sample, build_tree, point_buffer, weigh
+from spatialfocus.focus.tree import (
+    FIRST,
+    SIZE,
+    WEIGHT,
+    Sample,
+    build_tree,
+    cut,
+    group_of_cell,
+    point_buffer,
+    weigh,
+)
 from spatialfocus.focus.uncertainty import confidence
 from spatialfocus.parallel import kernel
 from spatialfocus.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, chord_to_km
@@ -23,6 +34,7 @@ FIT_COLUMNS = ALPHA_HIGH + 1
 
 _WIDEST_DEFAULT_MIN_DISTANCE_KM = 25.0
 _SPACING_SAMPLE = 128
+_DISTRICT_KM = 200
 # Gathering rows into cells shifts a center by up to about this, however many rows there are.
 _BLUR_IN_CELLS = 0.25
 
@@ -61,6 +73,12 @@ class Fitter:
         self.masses = weigh(self.tree, self.totals)
         self.mesh = build_mesh(self.tree, self.masses, self.min_angle, mesh_size)
         self.log_z = log_normalisers(self.mesh, self.masses[self.mesh.nodes, WEIGHT])[0]
+
+    @functools.cached_property
+    def districts(self) -> np.ndarray:
+        """Each cell's district: ground that one person might cover, or be located all over."""
+        wide = np.count_nonzero(self.tree.balls[:, SIZE] * EARTH_RADIUS_KM > _DISTRICT_KM)
+        return group_of_cell(self.tree, cut(self.tree, int(wide) + 1))
 
     def reorder(self, counts: TermCounts) -> TermCounts:
         """Counts with their cells renumbered in the tree's order."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from spatialfocus.counting.matrix import MIN_USERS, TermCounts
-from spatialfocus.counting.repeats import discount_repeats
+from spatialfocus.counting.repeats import discount_repeats, discount_roamers
 from spatialfocus.focus import fitter as columns
-from spatialfocus.focus.centers import Centers, fit_centers
+from spatialfocus.focus.centers import fit_centers
 from spatialfocus.focus.evidence import independent_looks, p_values
 from spatialfocus.focus.fitter import Fitter
 from spatialfocus.focus.likelihood import NO_BACKGROUND, Focus, constant_log_likelihood
@@ -29,17 +29,19 @@ class Question:
     background: bool = False
     all_centers: bool = False
     seed: int = 0
+    named: bool = True
 
 
 def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.DataFrame:
     """A row per term and center, with `p_value` in place of the q-value and no place names.
 
-    `too_few` marks one of several centers that too few users stand behind for it to be shown.
+    `too_few` marks a center that too few users stand behind for it to be shown; the one center of
+    a `named` term never is.
     """
     counts = fitter.reorder(counts)
     used, fits = _fit_robustly(fitter, question, counts)
     terms, shares = np.arange(len(counts)), np.ones(len(counts))
-    users = counts.term_users
+    owners, totals = np.zeros(len(counts.cells), int), np.full(len(counts), fitter.totals.sum())
     if question.centers != 1:
         several = [
             fit_centers(
@@ -47,12 +49,17 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
             )
             for term, fit in enumerate(fits)
         ]
-        users = np.concatenate(
-            [_users_by_center(counts.take([t]), one) for t, one in enumerate(several)]
+        for term, one in enumerate(several):
+            own = slice(*counts.starts[term : term + 2])
+            owners[own] = one.owners[counts.cells[own]]
+        totals = np.concatenate(
+            [np.bincount(one.owners, fitter.totals, len(one.shares)) for one in several]
         )
         terms = np.repeat(terms, [len(one.shares) for one in several])
         fits = np.concatenate([one.fits for one in several])
         shares = np.concatenate([one.shares for one in several])
+    rows = np.searchsorted(terms, np.arange(len(counts)))[counts.rows] + owners
+    few = _users_near(fitter, used, fits, rows, totals) < MIN_USERS
     lat, lon = to_lat_lon(fits[:, :3])
     peak, alpha = np.exp(fits[:, _FIELD["log_peak"]]), fits[:, _FIELD["alpha"]]
     log_background, fitted = fits[:, _FIELD["log_background"]], fits[:, _FIELD["log_likelihood"]]
@@ -79,7 +86,7 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
             "gain": np.maximum(fitted - constant, 0),
             "evidence": fits[:, columns.EVIDENCE],
             "p_value": p,
-            "too_few": (np.bincount(terms)[terms] > 1) & (users < MIN_USERS),
+            "too_few": few & ((np.bincount(terms)[terms] > 1) | (not question.named)),
             # Rounded, as their last bits differ between fresh kernels and cached ones.
             "radius_km": (fits[:, columns.RADIUS] * EARTH_RADIUS_KM).round(3),
             "alpha_low": fits[:, columns.ALPHA_LOW].round(4),
@@ -89,9 +96,24 @@ def fit_block(fitter: Fitter, question: Question, counts: TermCounts) -> pd.Data
     )
 
 
-def _users_by_center(term: TermCounts, centers: Centers) -> np.ndarray:
-    by_center = term.regroup(centers.owners[term.cells])
-    return np.bincount(by_center.cells, by_center.users, len(centers.shares))
+def _users_near(
+    fitter: Fitter, counts: TermCounts, fits: np.ndarray, rows: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """For each of `fits`, the users of its own cells where it is at least at their overall rate.
+
+    `rows` has the fit that each entry belongs to, and `totals` the `n` of each fit's cells.
+    """
+    overall = (np.bincount(rows, counts.counts, len(fits)) + 1e-9) / (totals + 1e-9)
+    lift = np.maximum(fits[:, _FIELD["log_peak"]] - np.log(overall), 1e-6)
+    log_reach = np.log(1.01 * fitter.min_angle) + lift / (fits[:, _FIELD["alpha"]] + 1e-12)
+    least_cosine = np.cos(np.exp(np.minimum(log_reach, np.log(np.pi)))) - 1e-15
+    cosines = sum(fitter.tree.vectors[axis, counts.cells] * fits[rows, axis] for axis in range(3))
+    near = cosines >= least_cosine[rows]
+    if counts.user_bits is None:
+        return np.bincount(rows, counts.counts * near, len(fits))
+    bits = np.zeros(len(fits), counts.user_bits.dtype)
+    np.bitwise_or.at(bits, rows[near], counts.user_bits[near])
+    return np.bitwise_count(bits)
 
 
 def _fit_robustly(
@@ -102,10 +124,11 @@ def _fit_robustly(
     Either way, the evidence and the uncertainty come from the counts without such repeats.
     """
     fits = fitter.fit(counts, question.background, 0 if question.all_centers else _TELLING_EVIDENCE)
-    discounted = discount_repeats(counts)
+    discounted = discount_repeats(discount_roamers(counts, fitter.districts))
     repeats, evidence = counts.counts - discounted.counts, fits[:, columns.EVIDENCE]
     # Coming back once is no habit, and is also how two users in one bucket look.
-    habits = np.bincount(counts.rows, repeats * (repeats > 1), len(counts))
+    is_habit = (repeats > 1) | (discounted.users < counts.users)
+    habits = np.bincount(counts.rows, repeats * is_habit, len(counts))
     repeated = np.bincount(counts.rows, repeats, len(counts)) > 0
     # A few repeats matter only to a term whose focus is in doubt.
     in_doubt = (evidence > _TELLING_EVIDENCE) & (evidence < _OVERWHELMING_EVIDENCE)

@@ -215,3 +215,41 @@ def test_baselines_on_a_case_worked_by_hand():
     centers = spatialfocus.evaluate(table, truth, per_term=True).set_index("method")["lon"]
     assert centers["center_of_gravity"] == pytest.approx(-177.72, abs=0.01)
     assert centers[["median", "high_frequency_cell"]].tolist() == pytest.approx([-179, -179])
+
+
+def habit(log, query, users, times, scatter):
+    """Rows of a few users round a spot in South Dakota, far from everyone else."""
+    random, rows = np.random.default_rng(0), users * times
+    return pd.DataFrame(
+        {
+            "time": log["time"].sample(rows, random_state=0, replace=True).to_numpy(),
+            "user": [f"far{row % users}" for row in range(rows)],
+            "lat": random.normal(44.47, scatter, rows),
+            "lon": random.normal(-103.85, scatter, rows),
+            "query": query,
+        }
+    )
+
+
+@pytest.mark.parametrize(("times", "scatter"), [(30, 0.1), (20_000, 0.05), (20_000, 0.3)])
+def test_a_user_whose_position_varies_is_still_one_user(simulated_log, times, scatter):
+    log = pd.concat([simulated_log, habit(simulated_log, "cubs lottery", 1, times, scatter)])
+    before, after = (spatialfocus.fit(each, ["cubs", "lottery"]) for each in (simulated_log, log))
+    moved = haversine_km(*before.loc[0, ["lat", "lon"]], *after.loc[0, ["lat", "lon"]])
+    assert moved < before["radius_km"][0] and np.isnan(after["lat"][1])
+
+
+@pytest.mark.parametrize("centers", [1, "auto"])
+def test_no_center_gives_away_where_four_users_are(simulated_log, centers):
+    elsewhere = simulated_log.sample(8, random_state=1).assign(query="rash")
+    log = pd.concat([simulated_log[::20], elsewhere, habit(simulated_log, "rash", 4, 200, 0)])
+    found = spatialfocus.fit(log, unit="query", centers=centers).query("term == 'rash'")
+    assert len(found) and not (abs(found["lon"] + 103.85) < 1).any()
+
+
+def test_log_normal_flukes_on_a_lattice_are_no_foci():
+    lat, lon = np.meshgrid(np.arange(30, 45, 0.5), np.arange(-110, -90, 0.5))
+    places = pd.DataFrame({"lat": lat.ravel(), "lon": lon.ravel(), "total": 10_000.0})
+    rates = {f"t{n}": np.full(len(places), 0.003) for n in range(500)}
+    table = planting.draw(places, rates, np.random.default_rng(0), unevenness=1)
+    assert spatialfocus.fit(table)["lat"].notna().sum() <= 1
