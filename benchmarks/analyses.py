@@ -152,7 +152,7 @@ def real(data, _folder):
 
     posts = spatialfocus.load_counts(data / "posts/train.parquet")
     fits = spatialfocus.fit(posts, ["santiago", "valencia", "london", "córdoba"], centers="auto")
-    named = fits["place"] + fits["share"].map(" ({:.0%})".format)
+    named = fits["place"].fillna("held back") + fits["share"].map(" ({:.0%})".format)
     print_table(
         "Hubs in the posts",
         named.groupby(fits["term"]).agg("; ".join).reset_index(name="hubs").to_dict("records"),

@@ -25,8 +25,9 @@ from spatialfocus.focus.tree import (
     overall_rate,
 )
 from spatialfocus.focus.vector_math import log, squared_distance
-from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
+from spatialfocus.parallel import inline_kernel, kernel, lean_kernel, slices, thread_map
 
+_CANDIDATES_IN_CACHE = 128
 ALPHAS = np.concatenate([[0], 0.002 * 1.5 ** np.arange(21)])
 MESH_SIZE = 2000
 # Weights below e^-60 change nothing, and would be slow denormal numbers in single precision.
@@ -60,14 +61,20 @@ def log_normalisers(mesh: Mesh, group_totals: np.ndarray) -> np.ndarray:
     totals = np.atleast_2d(group_totals)
     shares = (totals / totals.sum(axis=1, keepdims=True)).astype(np.float32)
     table = np.empty((len(totals), len(ALPHAS), len(mesh.nodes)), np.float32)
-    weights = np.empty_like(mesh.log_distances)
-    for rung, alpha in enumerate(ALPHAS):
-        np.multiply(mesh.log_distances, np.float32(-alpha), out=weights)
-        if alpha < _SMALL_ALPHA:
-            table[:, rung] = np.log1p(shares @ np.expm1(weights, out=weights))
-        else:
-            np.exp(np.maximum(weights, _LOWEST_EXPONENT, out=weights), out=weights)
-            table[:, rung] = np.log(shares @ weights + 1e-35)
+
+    def fill(some: slice) -> None:
+        distances = np.ascontiguousarray(mesh.log_distances[:, some])
+        weights = np.empty_like(distances)
+        for rung, alpha in enumerate(ALPHAS):
+            np.multiply(distances, np.float32(-alpha), out=weights)
+            if alpha < _SMALL_ALPHA:
+                table[:, rung, some] = np.log1p(shares @ np.expm1(weights, out=weights))
+            else:
+                np.exp(np.maximum(weights, _LOWEST_EXPONENT, out=weights), out=weights)
+                table[:, rung, some] = np.log(shares @ weights + 1e-35)
+
+    threads = 1 if len(totals) > 1 else None  # a track's windows are on threads already
+    list(thread_map(fill, slices(len(mesh.nodes), _CANDIDATES_IN_CACHE), threads))
     return table
 
 
