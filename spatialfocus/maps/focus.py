@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
@@ -19,7 +20,6 @@ from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import (
     HALO,
     INK,
-    MARKER_HALO,
     MUTED,
     Labels,
     caption,
@@ -37,7 +37,8 @@ _CROSSHAIRS = Path(
     [(x * r, y * r) for x, y in [(1, 0), (0, 1), (-1, 0), (0, -1)] for r in (0.5, 1)],
     [Path.MOVETO, Path.LINETO] * 4,
 )
-_CENTER: dict[str, Any] = {"ls": "", "marker": _CROSSHAIRS, "ms": 17, "mew": 1.4, "color": _BLUE}
+_CENTER: dict[str, Any] = {"ls": "", "marker": _CROSSHAIRS, "mew": 1.8, "color": _BLUE}
+_CENTER_HALO = [withStroke(linewidth=4.6, foreground="white", capstyle="projecting")]
 _CIRCLE: dict[str, Any] = {"lw": 1.1, "color": _BLUE}
 _CONTOUR = "#3d4852"
 _DASHES = (0, (4, 2.5))
@@ -138,8 +139,8 @@ def _draw_model(ax: Axes, frame: Frame, model: Model, rows: pd.DataFrame) -> lis
         return []
     for row in rows.itertuples():
         basemap.draw_circle(ax, frame, row.lat, row.lon, row.radius_km, zorder=5, **_CIRCLE)
-    ax.plot(frame.x(model.lon), model.lat, zorder=7, path_effects=MARKER_HALO, **_CENTER)
-    entries: list[tuple[Any, str]] = [(Line2D([], [], **_CENTER), "fitted center")]
+    ax.plot(frame.x(model.lon), model.lat, ms=20, zorder=7, path_effects=_CENTER_HALO, **_CENTER)
+    entries: list[tuple[Any, str]] = [(Line2D([], [], ms=9, **_CENTER), "fitted center")]
     if (rows["radius_km"] > frame.width_km / 200).any():
         entries.append((rates.dot(8, "none", _BLUE), "95% confidence"))
     x, y = np.meshgrid(
