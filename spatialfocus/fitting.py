@@ -47,6 +47,7 @@ def fit(
     max_q: float = DEFAULT_MAX_Q,
     by: str | None = None,
     seed: int = 0,
+    shareable: bool = False,
     cluster: str | None = None,
     **counting: Any,
 ) -> FitResult:
@@ -54,8 +55,8 @@ def fit(
 
     Returns a row per term and center: named terms in their order, and otherwise the most clearly
     local first. A term whose `q_value` is above `max_q` has no focus, and so no position. `by`
-    fits each value of a column, or each "month" or "day", apart. `counting` has the keywords of
-    `load_counts`.
+    fits each value of a column, or each "month" or "day", apart. `shareable` hides even a named
+    term's center if under five users are near it. `counting` has the keywords of `load_counts`.
 
     >>> import pandas as pd
     >>> log = pd.DataFrame({
@@ -66,7 +67,7 @@ def fit(
     """
     check_max_q(max_q)
     names, count = as_terms(terms), _center_count(centers, background)
-    question = Question(count, background, max_q > 0.5, seed, named=names is not None)
+    question = Question(count, background, max_q > 0.5, seed, named=bool(names) and not shareable)
     if by is not None and by not in ("month", "day"):
         counting["keep"] = [*counting.get("keep", ()), by]
     with open_workers(cluster) as workers:

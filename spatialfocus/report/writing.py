@@ -136,7 +136,7 @@ def _fit_named(
     """The rows and the counts of the named terms that have enough users."""
     if not names:
         return pd.DataFrame(columns=["term", "center"]), []
-    fits = fit(counts, names, **model)
+    fits = fit(counts, names, shareable=True, **model)
     found = find_terms(Origin(counts, names), fits[fits["center"] == 1])
     common = _have_enough_users(found)
     return fits[common[np.cumsum(fits["center"] == 1) - 1]], [found.take(np.flatnonzero(common))]

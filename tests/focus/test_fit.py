@@ -244,7 +244,8 @@ def test_no_center_gives_away_where_four_users_are(simulated_log, centers):
     elsewhere = simulated_log.sample(8, random_state=1).assign(query="rash")
     log = pd.concat([simulated_log[::20], elsewhere, habit(simulated_log, "rash", 4, 200, 0)])
     found = spatialfocus.fit(log, unit="query", centers=centers).query("term == 'rash'")
-    assert len(found) and not (abs(found["lon"] + 103.85) < 1).any()
+    named = spatialfocus.fit(log, "rash", centers=centers, shareable=True)
+    assert len(found) and not (abs(pd.concat([found, named])["lon"] + 103.85) < 1).any()
 
 
 def test_log_normal_flukes_on_a_lattice_are_no_foci():
