@@ -110,7 +110,7 @@ class Geolocator(abc.ABC):
 
     def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
         """Everything at once. The radius holds the true place with probability `coverage`."""
-        encoded = as_texts(texts).dictionary_encode(null_encoding="encode")
+        encoded = as_texts(texts).dictionary_encode()
         texts, original = encoded.dictionary, as_numpy(encoded.indices)
         own = self._own_points(texts)
 

@@ -14,6 +14,7 @@ from spatialfocus.errors import InputError
 from spatialfocus.reading.values import (
     ROUNDED,
     floats,
+    mostly_match,
     on_distinct,
     plain_numbers,
     to_text,
@@ -200,7 +201,7 @@ def kind_of_numbers(sample: pa.Array, column: str) -> str:
             f"a spreadsheet has rounded the times in {column} to forms like {sample[0]}: "
             "export them again, or pass --time-column none"
         )
-    if pc.match_substring_regex(sample, _COMPACT).true_count > 0.9 * len(sample):
+    if mostly_match(sample, _COMPACT):
         return "compact"
     numbers = plain_numbers(pc.replace_substring(sample, ",", "."))
     numbers = numbers[~np.isnan(numbers)]

@@ -187,6 +187,8 @@ class Delimited(TextFormat):
         for column in table.columns:
             some = column if len(suspects) == len(table) else column.take(suspects)
             suspects = suspects[pc.is_in(some, labels).to_numpy()]
+            if not len(suspects):
+                return table
         for row in table.take(suspects).group_by(table.column_names).aggregate([]).to_pylist():
             cells = [row[column] for column in table.column_names]
             if len(set(cells) - {""}) > 1 and cells != list(names):
@@ -194,7 +196,7 @@ class Delimited(TextFormat):
                     f"{self.name} has a second header further down, with its columns in another "
                     "order: give the exports as separate files"
                 )
-        if self._every_row or not len(suspects):
+        if self._every_row:
             return table
         return table.take(np.delete(np.arange(len(table)), suspects))
 
