@@ -49,3 +49,9 @@ def test_many_users_are_estimated_and_the_extent_crosses_the_date_line():
 def test_unused_columns_are_named_but_not_their_nested_keys():
     log = LOG.assign(**{"who": "x", "votes.ann": 1, "votes.bob": 2})
     assert facts(inspect(log))["columns", "not used"] == "who, votes.*"
+
+
+def test_an_unreadable_time_is_not_quoted_as_it_could_be_a_users_id():
+    log = pd.DataFrame({"query": "a", "lat": 1, "lon": 2, "time": ["2024-03-01"] * 9 + ["u4711"]})
+    described = spatialfocus.inspect(log).to_csv()
+    assert "unreadable time" in described and "u4711" not in described

@@ -67,7 +67,8 @@ class Report:
 
     def examples(self, cause: str, min_rows: int = 1) -> str:
         """The first example of a cause, or the commonest place names behind it."""
-        if cause in self.first:
+        # An unreadable value is one row's, and in a shifted row it could be a user's id.
+        if cause in self.first and (cause == MALFORMED or min_rows == 1):
             return self.first[cause]
         named = self.names.most_common()
         rows = [(name, n) for (why, name), n in named if why == cause and n >= min_rows]
