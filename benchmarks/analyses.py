@@ -10,8 +10,8 @@ import pandas as pd
 
 import spatialfocus
 from benchmarks.measure import print_table, program, run, run_parts, simulated_log, timed
-from spatialfocus.focus import centers
-from spatialfocus.tracks.windows import Timeline
+from spatialfocus.counts.windows import Timeline
+from spatialfocus.model import centers
 from tests import planting
 from tests.plain_search import haversine_km, plain_search
 

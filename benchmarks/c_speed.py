@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from benchmarks.measure import print_table, program, run
-from spatialfocus.text import tokenize
+from spatialfocus.text.words import tokenize
 
 
 def feature_lines(path, located):

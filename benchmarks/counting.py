@@ -59,7 +59,7 @@ def our_sums(counts):
     """The sums that the pandas script prints."""
     import spatialfocus
 
-    parts = [part.held.open().arrays for part in spatialfocus.load_counts(counts).parts]
+    parts = [part.stored.open().arrays for part in spatialfocus.load_counts(counts).parts]
     sums = []
     for name in ("daily", "hourly"):
         everything = totals = 0

@@ -11,8 +11,8 @@ import pandas as pd
 
 import geoloc
 from benchmarks.measure import print_table, program, run, timed
-from spatialfocus.parallel import thread_count
 from spatialfocus.places import area
+from spatialfocus.runtime.threads import thread_count
 
 FASTTEXT = {"minn": 2, "maxn": 5, "dim": 64, "epoch": 5, "lr": 0.7, "verbose": 0}
 ONE_TEXT = "stuck on the tube again"

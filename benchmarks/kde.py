@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.c_speed import feature_lines, write
 from benchmarks.measure import print_table, program, run
 from geoloc.kde import KDEGeolocator
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
 
 SETTINGS = {
     "settings": [{}, {"threshold": 5}, {"kullback_leibler": True}, {"kde": False, "cell_size": 5}],

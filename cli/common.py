@@ -1,7 +1,6 @@
 """What the three commands share: error handling, and the options that mean the same everywhere."""
 
 import atexit
-import functools
 import gc
 import logging
 import os
@@ -14,9 +13,11 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import THREADS_VARIABLE
-from spatialfocus.progress import each_note_once, logger
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import each_note_once, logger
+from spatialfocus.runtime.threads import THREADS_VARIABLE
+lazy from spatialfocus.reading.sources import would_read
+lazy from spatialfocus.runtime.output import check_output_path
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -30,7 +31,9 @@ INTERRUPTED = 130
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command as a program: bad input gets one line, and nothing gets a traceback."""
     _tune_process()
-    logger.addHandler(logging.StreamHandler())
+    notes = logging.StreamHandler()
+    notes.setFormatter(logging.Formatter("%(with_flags)s"))
+    logger.addHandler(notes)
     logger.setLevel(logging.INFO)
     interrupted = _watch_for_interrupts()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
@@ -46,9 +49,11 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> NoRet
         status = _fail(command, error.format_message())
     except click.Abort:
         _exit_now(INTERRUPTED)
-    except (BrokenPipeError, SystemExit):
+    except BrokenPipeError, SystemExit:
         _exit_now(0)  # the reader has what it wanted; click turns the first into the second
-    except (InputError, OSError) as error:
+    except InputError as error:
+        status = _fail(command, error.with_flags)
+    except OSError as error:
         status = _fail(command, str(error))
     except MemoryError:
         status = _fail(command, "out of memory")
@@ -146,34 +151,24 @@ def _set_threads(_context: click.Context, _option: click.Parameter, threads: int
 
 def _check_output(_context: click.Context, _option: click.Parameter, path: str | None) -> Any:
     if path is not None:
-        from spatialfocus.output import check_output_path
-
         check_output_path(path)
     return path
 
 
-def _sparing_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
+def spare_inputs(values: dict[str, Any]) -> None:
     """Refuse an output file that another argument names as something to read."""
-
-    @functools.wraps(command)
-    def checked(**values: Any) -> Any:
-        output = values.get("output")
-        if output and os.path.isfile(output):
-            from spatialfocus.reading.sources import would_read
-
-            for option in values.keys() - _NOT_PATHS:
-                names = values[option] if isinstance(values[option], tuple) else [values[option]]
-                for name in (name for name in names if isinstance(name, str)):
-                    may_read = option in _MAY_BE_FOLDERS or not os.path.isdir(name)
-                    if may_read and would_read(name, output):
-                        raise InputError(f"{output} is an input too: write to another file")
-        return command(**values)
-
-    return checked
+    output = values.get("output")
+    if not (output and os.path.isfile(output)):
+        return
+    for option in values.keys() - _NOT_PATHS:
+        names = values[option] if isinstance(values[option], tuple) else [values[option]]
+        for name in (name for name in names if isinstance(name, str)):
+            may_read = option in _MAY_BE_FOLDERS or not os.path.isdir(name)
+            if may_read and would_read(name, output):
+                raise InputError(f"{output} is an input too: write to another file")
 
 
 run_options = options(
-    _sparing_inputs,
     click.option(
         "--threads",
         type=click.IntRange(1),

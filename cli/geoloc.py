@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+
 from spatialfocus_cli import geoloc_classic
 from spatialfocus_cli.common import (
     CONTEXT,
@@ -16,7 +17,10 @@ from spatialfocus_cli.common import (
     run_options,
     table_output_option,
 )
-from spatialfocus_cli.reading import reading_options
+from spatialfocus_cli.flags import ApiCommand
+lazy import geoloc
+lazy from spatialfocus.reading.options import ReadKeywords
+lazy from spatialfocus.runtime.output import write_table
 
 
 def _flag(*names: str, help: str) -> Any:
@@ -40,7 +44,6 @@ _seed_option = click.option(
 _document_options = options(
     _flag("--feature-lines", help="The input is the C program's lat,lon,feature,... lines."),
     run_options,
-    reading_options,
 )
 _answer_options = options(
     _model_option("A model of any method, or a Hugging Face classifier's folder or name."),
@@ -96,7 +99,11 @@ def command() -> None:
     """
 
 
-@command.command(epilog=example("geoloc prepare posts/ -o data --regions filename"))
+@command.command(
+    cls=ApiCommand,
+    api=lambda: ReadKeywords,
+    epilog=example("geoloc prepare posts/ -o data --regions filename"),
+)
 @_inputs
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the three parts go.")
 @_regions_option
@@ -110,21 +117,19 @@ def command() -> None:
 @_seed_option
 @_flag("--overwrite", help="Replace parts that are already in the folder.")
 @run_options
-@reading_options
 def prepare(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
     """Clean texts, and split them for training, validation and testing."""
-    import geoloc
-    from spatialfocus.output import write_table
-
     write_table(geoloc.prepare(list(inputs), output, **given(settings)).report)
 
 
 @command.command(
+    cls=ApiCommand,
+    api=lambda: ReadKeywords,
     epilog=example(
         "geoloc train posts.csv -m posts.model",
         "geoloc train posts.csv -m states.model --regions states.geojson",
         "geoloc train posts.csv -m grid.model --method kde --tune",
-    )
+    ),
 )
 @_inputs
 @_model_option("The file to write; for a transformer, the folder.")
@@ -135,16 +140,16 @@ def prepare(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
 @_document_options
 def train(inputs: tuple[str, ...], model: str, **settings: Any) -> None:
     """Learn from texts with positions."""
-    import geoloc
-
     geoloc.train(list(inputs), model, **given(settings))
 
 
 @command.command(
+    cls=ApiCommand,
+    api=lambda: ReadKeywords,
     epilog=example(
         'geoloc classify -m posts.model --text "stuck on the tube again" --top-k 3 --explain',
         "geoloc classify new.csv -m posts.model --by user -o users.geojson",
-    )
+    ),
 )
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1)
 @click.option("--text", multiple=True, metavar="TEXT", help="A text to locate. Repeat it for more.")
@@ -166,9 +171,6 @@ def classify(
     **settings: Any,
 ) -> None:
     """Locate texts: a table's, a text file's lines, or those given with --text."""
-    import geoloc
-    from spatialfocus.output import write_table
-
     areas = not points and Path(output or "").suffix.lower() == ".geojson"
     tables = geoloc.classify_batches(
         list(inputs) or None, model, areas=areas, plot=plot, **given(settings)
@@ -178,6 +180,8 @@ def classify(
 
 @command.command(
     "eval",
+    cls=ApiCommand,
+    api=lambda: ReadKeywords,
     epilog=example(
         "geoloc eval data/validation.parquet -m posts.model",
         "geoloc eval data/validation.parquet -m posts.model --table regions -o regions.csv",
@@ -196,9 +200,6 @@ def classify(
 @_document_options
 def evaluate(inputs: tuple[str, ...], model: str, output: str | None, **settings: Any) -> None:
     """Score a model on texts with known positions."""
-    import geoloc
-    from spatialfocus.output import write_table
-
     write_table(geoloc.evaluate(list(inputs), model, **given(settings)), output)
 
 

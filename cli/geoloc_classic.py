@@ -4,7 +4,9 @@ import sys
 from typing import Any
 
 import click
+
 from spatialfocus_cli.common import CONTEXT, example, given, options, run_options
+lazy from geoloc import classic
 
 _HELP = {
     "sigma": "Kernel width in degrees.  [default: 3]",
@@ -111,8 +113,6 @@ def command(
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("give a file of documents, or pipe them in")
-    from geoloc import classic
-
     inputs, model = files or "-", modelfile or f"model{longranularity}.gz"
     training = {name: choices.pop(name) for name in ("sigma", "kde", "threshold", "stop_words")}
     if mode == "train":

@@ -3,7 +3,11 @@
 import sys
 
 import click
+
 from spatialfocus_cli.common import CONTEXT, example, run, run_options
+lazy from spatialfocus.maps.files import check_picture_path, new_picture
+lazy from spatialfocus.maps.matrix import draw_matrix, read_matrix
+lazy from spatialfocus.runtime.progress import note
 
 
 @click.command(
@@ -37,10 +41,6 @@ def command(
     """Map the matrix that `geoloc --classify --print-matrix` prints, read from standard input."""
     if sys.stdin.isatty():
         raise click.UsageError("pipe in the output of geoloc --classify --print-matrix")
-    from spatialfocus.maps.files import check_picture_path, new_picture
-    from spatialfocus.maps.matrix import draw_matrix, read_matrix
-    from spatialfocus.progress import note
-
     paths = [output] if output else ["geoplot.png"] * (png or not pdf) + ["geoplot.pdf"] * pdf
     check_picture_path(paths[0])
     matrix, frame = read_matrix(sys.stdin.buffer), extent or region or "world"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from geoloc.sites import Sites
-from spatialfocus.sphere import KM_PER_DEGREE, wrap_longitude
+from spatialfocus.places.sphere import KM_PER_DEGREE, wrap_longitude
 
 
 def area_levels(

@@ -22,11 +22,12 @@ from geoloc.examples import Examples, text_blocks
 from geoloc.records import pack, unpack
 from geoloc.regions import NO_REGIONS, Regions, RegionSource, make_regions
 from geoloc.sites import Sites, sum_columns
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import thread_map
-from spatialfocus.sphere import distance_km
-from spatialfocus.storage import Container, StrPath, as_numpy, check_folder, is_container
-from spatialfocus.text import Texts, Tokens, as_strings, tokenize
+from spatialfocus.places.sphere import distance_km
+from spatialfocus.runtime.container import Container, as_numpy, is_container
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath, check_folder
+from spatialfocus.runtime.threads import thread_map
+from spatialfocus.text.words import Texts, Tokens, as_strings, tokenize
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,11 +47,11 @@ class Answers:
     probabilities: np.ndarray
 
     @classmethod
-    def join(cls, parts: Iterable["Answers"]) -> "Answers":
+    def join(cls, parts: Iterable[Answers]) -> Answers:
         fields = zip(*((p.points, p.radius_km, p.probabilities) for p in parts), strict=True)
         return cls(*map(np.concatenate, fields))
 
-    def take(self, rows: np.ndarray) -> "Answers":
+    def take(self, rows: np.ndarray) -> Answers:
         return Answers(self.points[rows], self.radius_km[rows], self.probabilities[rows])
 
 
@@ -127,7 +128,7 @@ class Geolocator(abc.ABC):
         radius_km = radius_at(within, needed_level(self.radius_levels_, coverage))
         return Answers(points, radius_km, self._by_region(posterior))
 
-    def posterior(self, text: str) -> "pd.DataFrame":
+    def posterior(self, text: str) -> pd.DataFrame:
         """One text's `probability` at each site, with its `lat`, `lon` and `reach_km`."""
         import pandas as pd
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoloc.sites import Sites
-from spatialfocus.parallel import kernel, lean_kernel
-from spatialfocus.sphere import chord_to_km, to_vectors
+from spatialfocus.places.sphere import chord_to_km, to_vectors
+from spatialfocus.runtime.kernels import kernel, lean_kernel
 
 # Sites with no more of the posterior than this are pooled into their patches.
 _MOST_HEAVY = 1024
@@ -34,7 +34,7 @@ class Beliefs:
     counts: np.ndarray
 
     @classmethod
-    def pool(cls, sites: Sites, posterior: np.ndarray) -> "Beliefs":
+    def pool(cls, sites: Sites, posterior: np.ndarray) -> Beliefs:
         patches, rows = sites.patches, len(posterior)
         masses = np.empty((rows, len(patches.middles) + _MOST_HEAVY), np.float32)
         heavy, counts = np.empty((rows, _MOST_HEAVY), np.uint32), np.empty(rows, np.int64)

@@ -14,13 +14,13 @@ from geoloc.calibration import needed_level
 from geoloc.explaining import explain
 from geoloc.groups import Groups, group_posteriors
 from geoloc.models import load
-from spatialfocus.cluster import open_workers
-from spatialfocus.errors import InputError
-from spatialfocus.output import GEOMETRY
-from spatialfocus.parallel import slices
 from spatialfocus.places import nearest_names
-from spatialfocus.storage import StrPath
-from spatialfocus.text import as_strings
+from spatialfocus.runtime.cluster import open_workers
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.output import GEOMETRY
+from spatialfocus.runtime.threads import slices
+from spatialfocus.text.words import as_strings
 
 if TYPE_CHECKING:
     from spatialfocus.reading import Inputs
@@ -53,7 +53,7 @@ class Request:
 
 
 def classify(
-    inputs: "Inputs | None" = None, model: StrPath | Geolocator | None = None, **options: Any
+    inputs: Inputs | None = None, model: StrPath | Geolocator | None = None, **options: Any
 ) -> pd.DataFrame:
     """Locate each document of `inputs`, or each of `text=[...]`, in order.
 
@@ -71,7 +71,7 @@ def classify(
 
 
 def classify_batches(
-    inputs: "Inputs | None" = None,
+    inputs: Inputs | None = None,
     model: StrPath | Geolocator | None = None,
     *,
     text: str | Iterable[str | None] | None = None,

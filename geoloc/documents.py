@@ -1,6 +1,5 @@
 """Texts from the core's reader or from feature lines, with their region labels if they have any."""
 
-import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geoloc.regions import RegionSource
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note
 from spatialfocus.reading import KEEP, Inputs, ReadOptions, open_documents
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note
 
 USUAL_LABELS = ("region", "filename")
-_READING = {field.name for field in dataclasses.fields(ReadOptions)} | {"feature_lines"}
+_READING = {*vars(ReadOptions()), "feature_lines"}
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -14,12 +14,12 @@ from geoloc.groups import Groups, group_posteriors
 from geoloc.metrics import Verdicts, distance_metrics
 from geoloc.models import load
 from geoloc.regions import Regions, as_labels, make_regions, medoid
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import slices
-from spatialfocus.progress import note, progress_bar, warn
 from spatialfocus.reading import KEEP, Inputs
-from spatialfocus.storage import StrPath
-from spatialfocus.text import as_strings
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.progress import note, progress_bar, warn
+from spatialfocus.runtime.threads import slices
+from spatialfocus.text.words import as_strings
 
 TABLES = ("metrics", "regions", "calibration")
 

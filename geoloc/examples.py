@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.text import hash_without_urls, utf8_buffers
+from spatialfocus.text.words import hash_without_urls, utf8_buffers
 
 _BLOCK_BYTES = 1 << 18
 
@@ -24,10 +24,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         return Examples(self.texts.take(rows), self.lat[rows], self.lon[rows], self.region[rows])
 
-    def hold_out(self, share: float, seed: int) -> tuple["Examples", "Examples"]:
+    def hold_out(self, share: float, seed: int) -> tuple[Examples, Examples]:
         """The examples to learn from, and about `share` of each region to check on."""
         part = split(self.texts, self.region, [1 - share, share], seed)
         return self.take(np.flatnonzero(part == 0)), self.take(np.flatnonzero(part == 1))

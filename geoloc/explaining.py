@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from geoloc.base import Geolocator
 from geoloc.examples import text_blocks
-from spatialfocus.text import as_strings
+from spatialfocus.text.words import as_strings
 
 _TRIED = 16
 _SHOWN = 5

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from geoloc.base import Geolocator
 from geoloc.calibration import softmax
-from spatialfocus.text import as_strings, hash_without_urls
+from spatialfocus.text.words import as_strings, hash_without_urls
 
 _GROUPS_AT_ONCE = 512
 _FLOOR = 1e-3  # of the prior: no single text can rule a place out
@@ -23,7 +23,7 @@ class Groups:
     of_row: np.ndarray
 
     @classmethod
-    def by(cls, values: pa.ChunkedArray) -> "Groups":
+    def by(cls, values: pa.ChunkedArray) -> Groups:
         """Rows with equal values belong together, but a row with no value stands alone."""
         strings = values.to_pandas().str.strip().fillna("")
         codes = np.where(strings == "", -1 - np.arange(len(strings)), pd.factorize(strings)[0])

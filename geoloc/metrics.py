@@ -22,7 +22,7 @@ class Verdicts:
     rank: np.ndarray
 
     @classmethod
-    def judge(cls, probabilities: np.ndarray, truth: np.ndarray) -> "Verdicts":
+    def judge(cls, probabilities: np.ndarray, truth: np.ndarray) -> Verdicts:
         regions = probabilities.shape[1]
         own = probabilities[np.arange(len(truth)), np.minimum(truth, regions - 1)][:, None]
         earlier = np.arange(regions) < truth[:, None]  # ties go to the first, as in argmax

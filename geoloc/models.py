@@ -6,8 +6,9 @@ from pathlib import Path
 
 import geoloc
 from geoloc.base import Geolocator
-from spatialfocus.errors import InputError
-from spatialfocus.storage import Container, StrPath, is_container
+from spatialfocus.runtime.container import Container, is_container
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
 
 _CLASSES = {
     "linear": "LinearGeolocator",

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from geoloc.base import Geolocator
 from geoloc.models import load
-from spatialfocus.errors import InputError
 from spatialfocus.maps.files import check_picture_path, new_picture
 from spatialfocus.maps.posterior import draw_posterior
-from spatialfocus.storage import StrPath
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 def plot(
     model: StrPath | Geolocator,
     text: str,
-    ax: "Axes | Figure | None" = None,
+    ax: Axes | Figure | None = None,
     *,
     coverage: float = 0.9,
     extent: Any = None,
-) -> "Axes":
+) -> Axes:
     """Draw a text's probabilities with its answer and radius, by default in a new pyplot figure."""
     model = load(model)
     found = model.locate([text], coverage)

@@ -12,14 +12,14 @@ import pandas as pd
 from geoloc.documents import USUAL_LABELS, join_batches, label_column, positions, region_source
 from geoloc.examples import split
 from geoloc.regions import make_regions
-from spatialfocus.errors import InputError
-from spatialfocus.hashing import hash_strings
-from spatialfocus.output import write_table
-from spatialfocus.progress import warn
 from spatialfocus.reading import KEEP, Inputs, ReadOptions, open_documents
 from spatialfocus.reading.report import EMPTY_QUERY
-from spatialfocus.storage import StrPath, atomic_path
-from spatialfocus.text import as_strings, hash_without_urls
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath, atomic_path
+from spatialfocus.runtime.output import write_table
+from spatialfocus.runtime.progress import warn
+from spatialfocus.text.hashes import hash_strings
+from spatialfocus.text.words import as_strings, hash_without_urls
 
 PARTS = ("train", "validation", "test")
 

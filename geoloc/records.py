@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.text import as_strings
+from spatialfocus.text.words import as_strings
 
 
 def pack(name: str, record: Any) -> dict[str, Any]:

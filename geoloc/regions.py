@@ -5,20 +5,20 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from geoloc.sites import gather_sites, group_directions, nearest, occupied_cells
-from spatialfocus.errors import InputError
-from spatialfocus.progress import warn
-from spatialfocus.sphere import chord_to_km, distance_km, to_lat_lon, to_vectors
-from spatialfocus.storage import StrPath
-from spatialfocus.text import as_strings
+from spatialfocus.places.sphere import chord_to_km, distance_km, to_lat_lon, to_vectors
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.progress import warn
+from spatialfocus.text.words import as_strings
 
-RegionSource: TypeAlias = "int | StrPath | Iterable[object] | None"
+type RegionSource = "int | StrPath | Iterable[object] | None"
 
 MOST_REGIONS = 5000
 _LANDMARKS = 50_000

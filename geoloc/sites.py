@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialfocus.grid import Grid
-from spatialfocus.parallel import lean_kernel
-from spatialfocus.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon, to_vectors
+from spatialfocus.places.grid import Grid
+from spatialfocus.places.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon, to_vectors
+from spatialfocus.runtime.kernels import lean_kernel
 
 _CELL_SIZES = np.geomspace(0.001, 180, 36)
 _TOWN_KM = 50

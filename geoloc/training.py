@@ -15,9 +15,9 @@ from geoloc.documents import (
     stream_documents,
 )
 from geoloc.models import method_class
-from spatialfocus.progress import note
 from spatialfocus.reading import Inputs
-from spatialfocus.storage import StrPath
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.progress import note
 
 
 def train(

@@ -7,18 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counting.load import count, load_counts
-from spatialfocus.errors import InputError
-from spatialfocus.fitting import fit
-from spatialfocus.locations.distinctive import distinctive
-from spatialfocus.locations.spheres import spheres
+from spatialfocus.analyses.distinctive import distinctive
+from spatialfocus.analyses.fit import fit
+from spatialfocus.analyses.spheres import spheres
+from spatialfocus.analyses.track import track
+from spatialfocus.analyses.trends import trends
+from spatialfocus.counts.load import count, load_counts
 from spatialfocus.places import nearest_names
+from spatialfocus.places.sphere import distance_km
 from spatialfocus.report.writing import write_report
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.options import with_options
 from spatialfocus.simulation import Simulation, simulate
-from spatialfocus.sphere import distance_km
-from spatialfocus.storage import StrPath
-from spatialfocus.tracks.track import track
-from spatialfocus.tracks.trends import trends
+from spatialfocus.simulation.log import RowCount, Seed
 
 LOG = "simulated-log.csv"
 COUNTS = "simulated-counts"
@@ -34,7 +36,8 @@ class Finding:
     table: pd.DataFrame
 
 
-def demo(folder: StrPath, *, rows: int = Simulation.rows, seed: int = 0) -> Iterator[Finding]:
+@with_options
+def demo(folder: StrPath, *, rows: RowCount = Simulation.rows, seed: Seed = 0) -> Iterator[Finding]:
     """Simulate a log into `folder`, yield each finding as it is made, and write a report."""
     log, stored = Path(folder, LOG), Path(folder, COUNTS)
     if log.parent.is_file():

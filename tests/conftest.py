@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import spatialfocus
-from spatialfocus.progress import logger
+from spatialfocus.runtime.progress import logger
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("quick")

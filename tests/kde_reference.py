@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.text import Tokens
+from spatialfocus.text.words import Tokens
 
 # The last two straddle the date line and touch a pole.
 TOWNS = {"boston": (42.4, -71.1), "lagos": (6.5, 3.4), "suva": (-18.1, 178.4), "alert": (86, -62)}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from spatialfocus.sphere import destination, distance_km
+from spatialfocus.places.sphere import destination, distance_km
 
 BOSTON, CHICAGO, FIJI = (42.36, -71.06), (41.88, -87.63), (-16.8, 179.95)
 TOWNS = [BOSTON, CHICAGO, (40.71, -74.01), (39.95, -75.17), (40.44, -80.0), (33.75, -84.39)]

@@ -7,13 +7,14 @@ import pytest
 
 import geoloc
 import spatialfocus
-from tests.counting.plain_counts import everything, plain_counts
+from tests.counts.plain_counts import everything, plain_counts
 
 RELEASED = Path(__file__).parent / "fixtures/format-1"
 
 
 def test_counts_are_whole():
     log = pd.read_csv(RELEASED / "log.csv", parse_dates=["time"])
+    log["query"] = log["query"].str.lower()
     counts = spatialfocus.load_counts(RELEASED / "counts")
     daily, hourly = plain_counts(log, "phrase"), plain_counts(log, "phrase", hourly=True)
     assert everything(counts.by_cell, daily) == daily

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
-from spatialfocus.progress import warn
 from spatialfocus.reading.sources import Source
-from spatialfocus.storage import StrPath
-from spatialfocus.text import strings_from_buffers
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.progress import warn
+from spatialfocus.text.words import strings_from_buffers
 
 # A block is classified as one batch, which maps each of its features once: the larger the faster.
 BLOCK_BYTES = 1 << 23
@@ -27,7 +27,7 @@ class Block:
     bounds: np.ndarray
 
     @classmethod
-    def of(cls, name: str, first_line: int, content: bytes) -> "Block":
+    def of(cls, name: str, first_line: int, content: bytes) -> Block:
         ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
         return cls(name, first_line, content, np.append(0, ends))
 

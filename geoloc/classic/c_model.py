@@ -14,9 +14,9 @@ import pyarrow as pa
 from geoloc.classic.blocks import as_utf8, byte_blocks
 from geoloc.kde.model import Centroids, KDEModel, count_by_position
 from geoloc.kde.smoothing import Smoothing
-from spatialfocus.errors import InputError
-from spatialfocus.storage import StrPath
-from spatialfocus.text import Tokens
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.text.words import Tokens
 
 _START = re.compile(rb"#LONGRANULARITY# (\d+)\s")
 _DEFAULT_SIGMA = 3.0

@@ -13,10 +13,10 @@ from geoloc.kde.files import open_container, pack_classic, unpack
 from geoloc.kde.model import KDEModel, keep_features
 from geoloc.kde.scoring import Scoring, best_cells, best_points, posteriors
 from geoloc.kde.smoothing import Smoothing
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note, progress_bar, warn
-from spatialfocus.sphere import EARTH_RADIUS_KM, distance_km
-from spatialfocus.storage import StrPath, atomic_path
+from spatialfocus.places.sphere import EARTH_RADIUS_KM, distance_km
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath, atomic_path
+from spatialfocus.runtime.progress import note, progress_bar, warn
 
 _C_EARTH_RADIUS_KM = 6372.795
 _REPORT_EVERY = 100

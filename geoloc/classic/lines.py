@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geoloc.classic.blocks import Block, text_blocks
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import thread_map
-from spatialfocus.progress import note
-from spatialfocus.storage import StrPath, as_arrow, as_numpy
-from spatialfocus.text import Texts, Tokens, as_strings, strings_from_buffers, utf8_buffers
+from spatialfocus.runtime.container import as_arrow, as_numpy
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.progress import note
+from spatialfocus.runtime.threads import thread_map
+from spatialfocus.text.words import Texts, Tokens, as_strings, strings_from_buffers, utf8_buffers
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -43,7 +44,7 @@ class Lines:
     lon: np.ndarray
 
     @classmethod
-    def join(cls, parts: Iterable["Lines"]) -> "Lines":
+    def join(cls, parts: Iterable[Lines]) -> Lines:
         parts = list(parts)
         tokens = [part.tokens for part in parts]
         merged = pa.concat_arrays([each.vocabulary for each in tokens]).dictionary_encode()

@@ -19,9 +19,10 @@ from geoloc.kde.scoring import Scoring, best_points, evidence, posteriors
 from geoloc.kde.smoothing import Smoothing
 from geoloc.kde.tuning import Choice, tune
 from geoloc.sites import gather_sites
-from spatialfocus.progress import note, warn
-from spatialfocus.storage import Container, StrPath
-from spatialfocus.text import Texts, Tokens, as_strings, tokenize
+from spatialfocus.runtime.container import Container
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.progress import note, warn
+from spatialfocus.text.words import Texts, Tokens, as_strings, tokenize
 
 _MOST_SITES = 2048
 _FEWEST_TO_TUNE_ON = 20
@@ -56,7 +57,7 @@ class KDEGeolocator(Geolocator):
     model_: KDEModel
     tuned_: Choice | None = None
     trials_: dict[Choice, float]
-    _local: "pa.Array | None"
+    _local: pa.Array | None
 
     def __init__(
         self,

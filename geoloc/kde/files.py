@@ -6,8 +6,9 @@ from typing import Any
 from geoloc.kde.model import KDEModel
 from geoloc.kde.scoring import Scoring
 from geoloc.kde.smoothing import Smoothing
-from spatialfocus.errors import InputError
-from spatialfocus.storage import Container, StrPath, is_container
+from spatialfocus.runtime.container import Container, is_container
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
 
 KIND = "kde geolocator"
 VERSION = 1

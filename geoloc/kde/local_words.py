@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 import spatialfocus
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note
-from spatialfocus.text import Tokens, as_strings
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note
+from spatialfocus.text.words import Tokens, as_strings
 
 # The focus fitter says nothing about a word with fewer users than this.
 _FEWEST_TEXTS = 5

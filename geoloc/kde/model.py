@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from geoloc.kde.smoothing import Positions, Smoothing
-from spatialfocus.counting.tally import tally
-from spatialfocus.errors import InputError
-from spatialfocus.storage import as_arrow, as_numpy
-from spatialfocus.text import Tokens, as_strings
+from spatialfocus.counts.tally import tally
+from spatialfocus.runtime.container import as_arrow, as_numpy
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.text.words import Tokens, as_strings
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class KDEModel:
     @classmethod
     def train(
         cls, tokens: Tokens, lat: np.ndarray, lon: np.ndarray, smoothing: Smoothing
-    ) -> "KDEModel":
+    ) -> KDEModel:
         """Count every feature of `tokens`; `keep_features` chooses them beforehand."""
         positions, which = smoothing.gather(lat, lon)
         counts = count_by_position(tokens, which, len(positions))
@@ -88,7 +88,7 @@ class KDEModel:
         }
 
     @classmethod
-    def from_arrays(cls, smoothing: Smoothing, arrays: Any) -> "KDEModel":
+    def from_arrays(cls, smoothing: Smoothing, arrays: Any) -> KDEModel:
         """The inverse of `to_arrays`. Raises ValueError if the arrays do not fit together."""
         vocabulary = arrays["vocabulary"]
         vocabulary.validate(full=True)

@@ -18,9 +18,9 @@ from scipy import sparse
 
 from geoloc.kde.model import KDEModel
 from geoloc.kde.smoothing import Tile
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import slices, thread_map
-from spatialfocus.text import Tokens
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.threads import slices, thread_map
+from spatialfocus.text.words import Tokens
 
 _BATCH_DOCUMENTS = 1 << 16
 _SMALLEST_SIDE = 16
@@ -92,7 +92,7 @@ def _log_prior(document_mass: np.ndarray, scoring: Scoring) -> np.ndarray:
 
 def _batches(
     model: KDEModel, tokens: Tokens, scoring: Scoring, size: int, dtype: type
-) -> Iterator["_Batch"]:
+) -> Iterator[_Batch]:
     known = tokens.renumber(model.vocabulary)
     offsets = known.offsets.astype(sparse.get_index_dtype(maxval=len(known.ids)))
     shape = len(known), len(model.vocabulary)
@@ -179,8 +179,9 @@ class _Batch:
         affordable = _LARGE_ARRAY // (self.weights.shape[1] + len(self.positions) + 1)
         row, column = smoothing.grid.row_column(np.flatnonzero(wanted))
         across = smoothing.columns // side + 1
-        sizes = np.bincount(row // side * across + column // side, minlength=across**2)
-        sizes = sizes.reshape(across, across)
+        sizes = np.bincount(row // side * across + column // side, minlength=across**2).reshape(
+            across, across
+        )
         while len(sizes) > 1:
             pairs = np.arange(0, len(sizes), 2)
             merged = np.add.reduceat(np.add.reduceat(sizes, pairs, axis=0), pairs, axis=1)

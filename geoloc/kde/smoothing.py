@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from spatialfocus.errors import InputError
-from spatialfocus.grid import Grid
-from spatialfocus.parallel import slices, thread_map
+from spatialfocus.places.grid import Grid
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.threads import slices, thread_map
 
 MOST_COLUMNS = 7200
 _SMALLEST_DENSITY = 0.001
@@ -32,13 +32,13 @@ class Positions:
     column: np.ndarray
 
     @classmethod
-    def on(cls, grid: Grid, lat: np.ndarray, lon: np.ndarray) -> "Positions":
+    def on(cls, grid: Grid, lat: np.ndarray, lon: np.ndarray) -> Positions:
         return cls(lat, lon, *grid.row_column(grid.cell(lat, lon)))
 
     def __len__(self) -> int:
         return len(self.lat)
 
-    def take(self, chosen: np.ndarray) -> "Positions":
+    def take(self, chosen: np.ndarray) -> Positions:
         return Positions(self.lat[chosen], self.lon[chosen], self.row[chosen], self.column[chosen])
 
 
@@ -71,7 +71,7 @@ class Smoothing:
             raise InputError(f"sigma must be between 0.001 and 1000 degrees, not {self.sigma}")
 
     @classmethod
-    def of_cell_size(cls, cell_size: float, sigma: float | None) -> "Smoothing":
+    def of_cell_size(cls, cell_size: float, sigma: float | None) -> Smoothing:
         columns = Grid(cell_size).columns
         if not math.isclose(columns * cell_size, 360):
             raise InputError(f"the cell size must divide 360 degrees, and {cell_size} does not")

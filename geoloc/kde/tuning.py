@@ -9,10 +9,10 @@ import numpy as np
 from geoloc.kde.model import KDEModel
 from geoloc.kde.scoring import Scoring, best_points
 from geoloc.kde.smoothing import Smoothing
-from spatialfocus.errors import InputError
-from spatialfocus.progress import progress_bar
-from spatialfocus.sphere import distance_km
-from spatialfocus.text import Tokens
+from spatialfocus.places.sphere import distance_km
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import progress_bar
+from spatialfocus.text.words import Tokens
 
 # A change must lower the typical error by this share; less is noise.
 _SMALLEST_GAIN = 0.005

@@ -7,7 +7,7 @@ import numpy as np
 from geoloc.linear.features import IN_HANDLE, Features, kind_of
 from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, Memory
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
+from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 
 # Clues are weighed by channel: the feature's source (its kind, or a run inside a handle, which
 # takes the short runs' number) and its band (how many texts had it).
@@ -51,7 +51,7 @@ class Clues:
     @classmethod
     def recall(
         cls, memory: Memory, features: Features, common: np.ndarray, site_zone: np.ndarray
-    ) -> "Clues":
+    ) -> Clues:
         """`common` has each feature's row of the memory's summaries."""
         marked, unknown = np.empty((2, len(common) + 1), np.uint32)
         marked_count, unknown_count = _sort_out(common, memory.summaries, marked, unknown)

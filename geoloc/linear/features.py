@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.hashing import hash_strings, mix_bits
-from spatialfocus.parallel import inline_kernel, lean_kernel
-from spatialfocus.text import decode_character, normalise, split_words, utf8_buffers
+from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
+from spatialfocus.text.hashes import hash_strings, mix_bits
+from spatialfocus.text.words import decode_character, normalise, split_words, utf8_buffers
 
 # A key is a hash, then three bits of kind, then 17 bits that are no part of the feature's identity.
 KIND_SHIFT = 17
@@ -37,7 +37,7 @@ class ParsedTexts:
     word_offsets: np.ndarray
 
     @classmethod
-    def parse(cls, texts: pa.Array) -> "ParsedTexts":
+    def parse(cls, texts: pa.Array) -> ParsedTexts:
         normalised = normalise(texts, keep_contacts=True)
         tokens = split_words(normalised)
         content, bounds = utf8_buffers(tokens.vocabulary)

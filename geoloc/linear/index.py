@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import lean_kernel
+from spatialfocus.runtime.kernels import lean_kernel
 
 _AT_ONCE = 4
 
@@ -22,7 +22,7 @@ class KeyIndex:
     checks: np.ndarray
 
     @classmethod
-    def build(cls, keys: np.ndarray, per_bucket: int) -> "KeyIndex":
+    def build(cls, keys: np.ndarray, per_bucket: int) -> KeyIndex:
         """Index sorted keys, which may repeat."""
         bits = min(max((len(keys) // per_bucket).bit_length(), 1), 28)
         sizes = np.bincount((keys >> (64 - bits)).view(np.int64), minlength=1 << bits)

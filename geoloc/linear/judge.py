@@ -8,7 +8,7 @@ from geoloc.calibration import best_sharpness, softmax
 from geoloc.linear.clues import EVIDENCE, OWN_EVIDENCE, Clues
 from geoloc.linear.descent import RmsProp
 from geoloc.sites import sum_columns
-from spatialfocus.parallel import slices, thread_map
+from spatialfocus.runtime.threads import slices, thread_map
 
 _SHORTLIST = 20
 _WIDTH = 32
@@ -29,7 +29,7 @@ class Cases:
     @classmethod
     def prepare(
         cls, scores: np.ndarray, clues: Clues, site_zone: np.ndarray, neighbours: np.ndarray
-    ) -> "Cases":
+    ) -> Cases:
         chances = softmax(scores) + np.float32(1e-9)
         shortlist, facts = clues.evidence(chances, site_zone, neighbours, _SHORTLIST)
         opinion = np.log(chances)
@@ -41,11 +41,11 @@ class Cases:
         return cls(opinion, shortlist, facts)
 
     @classmethod
-    def join(cls, parts: list["Cases"]) -> "Cases":
+    def join(cls, parts: list[Cases]) -> Cases:
         fields = zip(*((p.opinion, p.shortlist, p.facts) for p in parts), strict=True)
         return cls(*map(np.concatenate, fields))
 
-    def take(self, rows: np.ndarray) -> "Cases":
+    def take(self, rows: np.ndarray) -> Cases:
         return Cases(self.opinion[rows], self.shortlist[rows], self.facts[rows])
 
 

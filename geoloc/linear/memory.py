@@ -13,7 +13,8 @@ import numpy as np
 
 from geoloc.linear.features import IN_HANDLE, KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts, kind_of
 from geoloc.linear.index import KeyIndex, frozen
-from spatialfocus.parallel import kernel, lean_kernel, thread_map
+from spatialfocus.runtime.kernels import kernel, lean_kernel
+from spatialfocus.runtime.threads import thread_map
 
 MOST_RARE = 8
 ZONES_KEPT = 7

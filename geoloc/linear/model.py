@@ -17,10 +17,10 @@ from geoloc.linear.memory import Memory, take_census
 from geoloc.linear.network import Bags, Inputs, Network, train_network
 from geoloc.linear.zones import Zones, make_zones
 from geoloc.records import pack, unpack
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import thread_map
-from spatialfocus.progress import progress_bar
-from spatialfocus.text import Texts
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import progress_bar
+from spatialfocus.runtime.threads import thread_map
+from spatialfocus.text.words import Texts
 
 _BLOCK_TEXTS = 1024
 _TEXTS_TO_SEE = 300_000

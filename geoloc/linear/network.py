@@ -10,7 +10,8 @@ from geoloc.linear.descent import RmsProp
 from geoloc.linear.features import HANDLE, WORD
 from geoloc.linear.index import frozen
 from geoloc.linear.prefetch import AHEAD, prefetch
-from spatialfocus.parallel import aligned_zeros, lean_kernel, slices
+from spatialfocus.runtime.kernels import aligned_zeros, lean_kernel
+from spatialfocus.runtime.threads import slices
 
 _EMBEDDING_RATE = 1.0
 _LAYER_RATE = 0.003
@@ -33,7 +34,7 @@ class Inputs:
     weights: np.ndarray
 
     @classmethod
-    def choose(cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int) -> "Inputs":
+    def choose(cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int) -> Inputs:
         """The most frequent features, with words and handles counting double."""
         emphasis = np.where((kinds == WORD) | (kinds == HANDLE), 2, 1)
         chosen = np.argsort(-(counts * emphasis), kind="stable")[:most]

@@ -7,7 +7,7 @@ clues that point at it. The weights, two to a channel, are those that suit held-
 import numpy as np
 
 from geoloc.linear.clues import CHANNELS, Clues
-from spatialfocus.parallel import kernel
+from spatialfocus.runtime.kernels import kernel
 
 _USUAL_WEIGHT = 0.05
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from spatialfocus.errors import InputError, import_extra
-from spatialfocus.parallel import thread_count
-from spatialfocus.storage import StrPath
+from spatialfocus.runtime.errors import InputError, import_extra
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.threads import thread_count
 
 _URL = re.compile(r"(?:https?://|\bwww\.)\S+")
 # No token is anywhere near this long, so the rest of a longer text would be cut off anyway.
@@ -44,9 +44,7 @@ class Encoder:
     max_tokens: int
 
     @classmethod
-    def open(
-        cls, source: StrPath, max_tokens: int, labels: Sequence[str] | None = None
-    ) -> "Encoder":
+    def open(cls, source: StrPath, max_tokens: int, labels: Sequence[str] | None = None) -> Encoder:
         """By folder or name. With `labels`, its classifier is made anew unless it knows them."""
         torch, transformers = libraries()
         torch.set_num_threads(thread_count())

@@ -17,9 +17,10 @@ from geoloc.regions import NO_REGIONS
 from geoloc.sites import gather_sites
 from geoloc.transformer.encoder import Encoder, libraries
 from geoloc.transformer.tuning import FineTuning, Recipe
-from spatialfocus.errors import InputError
-from spatialfocus.storage import Container, StrPath, check_folder
-from spatialfocus.text import Texts
+from spatialfocus.runtime.container import Container
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath, check_folder
+from spatialfocus.text.words import Texts
 
 OWN_FILE = "geolocator.arrow"
 _MOST_SITES = 4096

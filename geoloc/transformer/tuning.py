@@ -13,10 +13,10 @@ import numpy as np
 from geoloc.examples import Examples
 from geoloc.metrics import Verdicts
 from geoloc.transformer.encoder import Encoder, libraries
-from spatialfocus.errors import InputError
-from spatialfocus.hashing import hash_strings
-from spatialfocus.progress import note, progress_bar
-from spatialfocus.storage import atomic_path
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import atomic_path
+from spatialfocus.runtime.progress import note, progress_bar
+from spatialfocus.text.hashes import hash_strings
 
 CHECKPOINT_SECONDS = 600
 

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from spatialfocus.errors import InputError
+from spatialfocus.analyses.results import Result
 from spatialfocus.maps import basemap, rates, tracks
 from spatialfocus.maps.frame import Extent
 from spatialfocus.maps.lettering import (
@@ -21,9 +21,9 @@ from spatialfocus.maps.lettering import (
 )
 from spatialfocus.maps.observed import in_window
 from spatialfocus.maps.smoothing import steady_rates
-from spatialfocus.progress import note
-from spatialfocus.results import Result
-from spatialfocus.storage import StrPath, atomic_path
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath, atomic_path
+from spatialfocus.runtime.progress import note
 
 MAX_FRAMES = 80
 _DOTS_PER_INCH = 90

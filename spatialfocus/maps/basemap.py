@@ -19,12 +19,13 @@ from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
 from shapely.affinity import translate
+lazy from matplotlib import pyplot
 
 from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.land import land_by_country
 from spatialfocus.maps.lettering import HALO, INK, MUTED, Labels, verbatim
 from spatialfocus.places import cities
-from spatialfocus.sphere import destination, wrap_longitude
+from spatialfocus.places.sphere import destination, wrap_longitude
 
 # Axes to draw the map alone on, an empty figure to fill with the map and its side panel, or None
 # for a new figure of pyplot's.
@@ -56,8 +57,6 @@ def lay_out(target: Target, aspect: float, *, panel: bool = False) -> tuple[Axes
 
 def pyplot_figure() -> Figure:
     """A figure that a notebook or `pyplot.show` will display."""
-    from matplotlib import pyplot
-
     return pyplot.figure()
 
 

@@ -3,15 +3,16 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from spatialfocus.errors import InputError
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from spatialfocus.results import Result
-    from spatialfocus.storage import StrPath
+from spatialfocus.runtime.errors import InputError
+lazy from spatialfocus.analyses.results import Result, TrackResult
+lazy from spatialfocus.maps.animation import write_animation
+lazy from spatialfocus.maps.lettering import quiet_about_glyphs
+lazy from spatialfocus.runtime.files import StrPath, atomic_path, check_folder
 
 STILL = (".png", ".svg", ".pdf")
 ANIMATED = ".gif"
@@ -20,33 +21,27 @@ DOTS_PER_INCH = 200
 _METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def is_picture(path: "StrPath") -> bool:
+def is_picture(path: StrPath) -> bool:
     return Path(path).suffix.lower() in (*STILL, ANIMATED)
 
 
-def check_picture_path(path: "StrPath", *, animated: bool = False) -> None:
+def check_picture_path(path: StrPath, *, animated: bool = False) -> None:
     """Refuse a path that no picture can be written to, before the work rather than after it."""
     if Path(path).suffix.lower() not in STILL + (ANIMATED,) * animated:
         formats = ".png, .svg, .pdf or .gif" if animated else ".png, .svg or .pdf"
         raise InputError(f"cannot write {path}: use {formats}")
-    from spatialfocus.storage import check_folder
-
     check_folder(path)
 
 
-def write_picture(result: "Result", path: "StrPath", **options: Any) -> None:
+def write_picture(result: Result, path: StrPath, **options: Any) -> None:
     """Draw the result of `fit`, `track` or `spheres` to a .png, .svg or .pdf file.
 
     A track can also be an animated .gif. `options` are those of the result's `plot`.
     """
-    from spatialfocus.results import Result, TrackResult
-
     if not (isinstance(result, Result) and set(result.needed) <= set(result)):
         raise InputError("only a result of fit, track or spheres, with its columns, can be drawn")
     check_picture_path(path, animated=isinstance(result, TrackResult))
     if Path(path).suffix.lower() == ANIMATED:
-        from spatialfocus.maps.animation import write_animation
-
         write_animation(result, path, **options)
     else:
         with new_picture(path) as figure:
@@ -54,14 +49,8 @@ def write_picture(result: "Result", path: "StrPath", **options: Any) -> None:
 
 
 @contextlib.contextmanager
-def new_picture(path: "StrPath") -> Iterator["Figure"]:
+def new_picture(path: StrPath) -> Iterator[Figure]:
     """Yield an empty figure, which needs no display, and save it if the block succeeds."""
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    from spatialfocus.maps.lettering import quiet_about_glyphs
-    from spatialfocus.storage import atomic_path
-
     check_picture_path(path)
     figure, kind = Figure(), Path(path).suffix.lower()[1:]
     with quiet_about_glyphs(), matplotlib.rc_context({"svg.hashsalt": "spatialfocus"}):

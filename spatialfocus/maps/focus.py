@@ -10,10 +10,10 @@ from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
-from spatialfocus.counting.terms import comparable
-from spatialfocus.errors import InputError
-from spatialfocus.locations.spheres import palette
+from spatialfocus.analyses.results import FitResult, Origin
+from spatialfocus.analyses.spheres import palette
+from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counts.terms import comparable
 from spatialfocus.maps import basemap, rates
 from spatialfocus.maps.centers import draw_centers
 from spatialfocus.maps.frame import Extent, Frame
@@ -28,8 +28,8 @@ from spatialfocus.maps.lettering import (
 )
 from spatialfocus.maps.observed import Model, close_frame, find_terms, frame_for_data, rings
 from spatialfocus.maps.smoothing import steady_rates
-from spatialfocus.results import FitResult, Origin
-from spatialfocus.sphere import to_vectors
+from spatialfocus.places.sphere import to_vectors
+from spatialfocus.runtime.errors import InputError
 
 _BLUE = "#0072b2"
 # Open in the middle, where the term's strongest cells are.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spatialfocus.errors import InputError
-from spatialfocus.sphere import KM_PER_DEGREE, wrap_longitude
+from spatialfocus.places.sphere import KM_PER_DEGREE, wrap_longitude
+from spatialfocus.runtime.errors import InputError
 
 Extent = str | Sequence[float]
 
@@ -29,7 +29,7 @@ class Frame:
     north: float
 
     @classmethod
-    def parse(cls, extent: Extent) -> "Frame":
+    def parse(cls, extent: Extent) -> Frame:
         """One of `NAMED`, or west, south, east and north.
 
         >>> Frame.parse("170,-25,-170,-10")
@@ -60,7 +60,7 @@ class Frame:
         keep: ArrayLike = False,
         least_km: float = 1,
         margin: float = 0.03,
-    ) -> "Frame":
+    ) -> Frame:
         """A well-shaped box round the bulk of the positions, and round all those to `keep`."""
         lat, lon = np.asarray(lat, float), np.asarray(lon, float)
         if not len(lat):
@@ -120,7 +120,7 @@ class Frame:
         breaks = np.flatnonzero(np.abs(np.diff(x)) > 180) + 1
         return np.insert(x, breaks, np.nan), np.insert(np.asarray(lat, float), breaks, np.nan)
 
-    def _padded(self, margin: float, least: float = 0) -> "Frame":
+    def _padded(self, margin: float, least: float = 0) -> Frame:
         """With a `margin` of its longer side all round, sides of `least` degrees, a fair shape."""
         margin *= 2 * max(self.width * self.squeeze, self.height)
         width, height = (

@@ -13,7 +13,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from spatialfocus.progress import warn
+from spatialfocus.runtime.progress import warn
 
 INK = "#1f2933"
 MUTED = "#5c6773"

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MultipleLocator
 
-from spatialfocus.errors import InputError
 from spatialfocus.maps import basemap
 from spatialfocus.maps.frame import NAMED, Extent, Frame
 from spatialfocus.maps.lettering import headline
 from spatialfocus.maps.posterior import ANSWER, RANGE, mark
 from spatialfocus.maps.rates import log_colors
-from spatialfocus.progress import warn
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import warn
 
 MAX_COLUMNS = 7200
 _MERCATOR_LIMIT = 82

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import betaincinv
 
-from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
-from spatialfocus.errors import InputError
+from spatialfocus.analyses.results import Origin
+from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
 from spatialfocus.maps.frame import Frame
-from spatialfocus.results import Origin
-from spatialfocus.sphere import KM_PER_DEGREE, chord_to_km, destination, to_vectors
+from spatialfocus.places.sphere import KM_PER_DEGREE, chord_to_km, destination, to_vectors
+from spatialfocus.runtime.errors import InputError
 
 _RINGS_PER_DECADE = 6
 _REGIONAL_KM = 4000
@@ -30,7 +31,7 @@ class Model:
     background: float = 0.0
 
     @classmethod
-    def of(cls, rows: Sequence[Mapping[Any, Any]]) -> "Model":
+    def of(cls, rows: Sequence[Mapping[Any, Any]]) -> Model:
         """From a term's rows of `fit`, as records. Those without a position are left out."""
         values = np.array([[row[name] for name in ("lat", "lon", "alpha", "C")] for row in rows])
         lat, lon, alpha, scale = values[~np.isnan(values[:, 0])].T
@@ -63,8 +64,6 @@ class Rings:
 
     def intervals(self) -> np.ndarray:
         """The low ends, then the high ends, of the rates' 95% Jeffreys intervals."""
-        from scipy.special import betaincinv
-
         misses = np.maximum(self.totals - self.counts, 0)
         return betaincinv(self.counts + 0.5, misses + 0.5, [[0.025], [0.975]])
 

@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from spatialfocus.counting.matrix import MIN_USERS, Cells, TermCounts
-from spatialfocus.counting.view import View
-from spatialfocus.grid import Grid
-from spatialfocus.sphere import to_lat_lon
+from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counts.view import View
+from spatialfocus.places.grid import Grid
+from spatialfocus.places.sphere import to_lat_lon
 
 MAX_DOTS = 12_000
 # A dot's square may double three times, and then again while more squares than this are occupied.
@@ -55,7 +55,7 @@ class Dots:
     of_cell: np.ndarray
 
     @classmethod
-    def of(cls, view: View, size: float | None = None, most: int = MAX_DOTS) -> "Dots":
+    def of(cls, view: View, size: float | None = None, most: int = MAX_DOTS) -> Dots:
         """At most `most` dots, each from a square of `size` degrees or more."""
         cells, size = view.cells, size or view.cells.cell_size
         order, levels = _nest(cells.lat, cells.lon, size)

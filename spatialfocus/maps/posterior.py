@@ -13,7 +13,7 @@ from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import MARKER_HALO, Labels, headline, shortened
 from spatialfocus.maps.rates import dot, log_colors
 from spatialfocus.places import nearest_names
-from spatialfocus.sphere import KM_PER_DEGREE
+from spatialfocus.places.sphere import KM_PER_DEGREE
 
 # Probabilities this many times below the highest are left blank.
 RANGE = 1000

@@ -11,8 +11,9 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
+lazy from scipy.spatial import KDTree
 
-from spatialfocus.counting.view import View
+from spatialfocus.counts.view import View
 from spatialfocus.maps.basemap import add_colorbar
 from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.pooling import Dots
@@ -81,9 +82,7 @@ class DotLayer:
     totals: np.ndarray
 
     @classmethod
-    def of(cls, ax: Axes, frame: Frame, dots: Dots) -> "DotLayer":
-        from scipy.spatial import KDTree
-
+    def of(cls, ax: Axes, frame: Frame, dots: Dots) -> DotLayer:
         cells = dots.cells
         shown = np.flatnonzero(frame.contains(cells.lat, cells.lon))
         x, y, totals = frame.x(cells.lon[shown]), cells.lat[shown], cells.totals[shown]

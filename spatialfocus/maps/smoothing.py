@@ -1,8 +1,9 @@
 """Rates that thin places cannot upset: each is drawn towards the rate of its neighbourhood."""
 
 import numpy as np
+lazy from scipy.ndimage import gaussian_filter
 
-from spatialfocus.counting.matrix import Cells
+from spatialfocus.counts.matrix import Cells
 from spatialfocus.maps.frame import Frame
 
 # A place's own rate and its neighbourhood's weigh the same once it expects this many occurrences.
@@ -18,8 +19,6 @@ def steady_rates(frame: Frame, cells: Cells, counts: np.ndarray, totals: np.ndar
     From the widest neighbourhood down to the cell itself, the last estimate is the mean of a gamma
     prior for the next. The fitted model plays no part, so that a poor fit shows.
     """
-    from scipy.ndimage import gaussian_filter
-
     pixel = frame.width * frame.squeeze / _PIXELS_ACROSS
     offsets = np.stack([cells.lat - frame.south, (frame.x(cells.lon) - frame.west) * frame.squeeze])
     at = np.floor(offsets / pixel).astype(int) + _MARGIN_PIXELS

@@ -11,13 +11,14 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
+lazy from scipy.spatial import KDTree
 
-from spatialfocus.locations.spheres import cell_shapes
+from spatialfocus.analyses.spheres import cell_shapes
 from spatialfocus.maps import basemap
 from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import INK, Labels, headline, shortened
 from spatialfocus.places import outlines
-from spatialfocus.sphere import KM_PER_DEGREE, to_vectors
+from spatialfocus.places.sphere import KM_PER_DEGREE, to_vectors
 
 # In a smaller frame the outlines are too coarse to say what is land.
 _CLIPPED_FROM_KM = 1000
@@ -93,8 +94,6 @@ def _fills(table: pd.DataFrame, colors: dict[str, str], blended: bool) -> np.nda
 
 def _agreement(table: pd.DataFrame) -> np.ndarray:
     """The part of each row's nearest rows, itself included, that have the same winner."""
-    from scipy.spatial import KDTree
-
     points, winners = to_vectors(table["lat"], table["lon"]), pd.factorize(table["term"])[0]
     ranks = np.arange(1, min(len(table), _NEIGHBOURS) + 1)
     return (winners[KDTree(points).query(points, ranks)[1]] == winners[:, None]).mean(axis=1)

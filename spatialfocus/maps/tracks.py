@@ -9,12 +9,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 
-from spatialfocus.errors import InputError
-from spatialfocus.locations.spheres import palette
+from spatialfocus.analyses.spheres import palette
 from spatialfocus.maps import basemap
 from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import INK, MUTED, Labels, headline, shortened, verbatim
 from spatialfocus.maps.rates import dot
+from spatialfocus.runtime.errors import InputError
 
 _LARGEST_DOT = 110
 _LEAST_KM = 30

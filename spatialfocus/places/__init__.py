@@ -1,8 +1,8 @@
 """Place names and outlines, offline."""
 
-from spatialfocus.places.areas import Area, Polygons, area, outlines, read_polygons
-from spatialfocus.places.gazetteer import Place, cities, locate
-from spatialfocus.places.nearest import nearest_names, nearest_places
+lazy from spatialfocus.places.gazetteer import Place, cities, locate
+lazy from spatialfocus.places.nearest import nearest_names, nearest_places
+lazy from spatialfocus.places.polygons import Area, Polygons, area, outlines, read_polygons
 
 __all__ = [
     "Area",

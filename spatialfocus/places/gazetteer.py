@@ -8,16 +8,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+lazy import pandas as pd
 
-from spatialfocus.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from spatialfocus.runtime.errors import InputError
 
 DATA = Path(__file__).with_name("data")
 DEGREE = 10_000  # positions are stored as integers
@@ -82,9 +80,7 @@ def read_cities(min_population: int, columns: list[str]) -> pa.Table:
     return table.filter(pc.greater_equal(table["population"], min_population))
 
 
-def cities(
-    min_population: int = WELL_KNOWN_POPULATION, *, districts: bool = True
-) -> "pd.DataFrame":
+def cities(min_population: int = WELL_KNOWN_POPULATION, *, districts: bool = True) -> pd.DataFrame:
     """The world's cities, largest first. The list is complete down to 1,000 people.
 
     Without `districts`, the boroughs and close suburbs of large cities are left out.
@@ -94,7 +90,9 @@ def cities(
     if not districts:
         apart = frame["landmark"] | (frame["population"] < WELL_KNOWN_POPULATION)
         frame = frame[apart].reset_index(drop=True)
-    frame["label"] = list(map(label, *(frame[c].tolist() for c in ("name", "state", "country"))))
+    frame["label"] = list(
+        map(label, *(frame[c].tolist() for c in ("name", "state", "country")), strict=False)
+    )
     frame["population"] = frame["population"].astype("int64")
     return frame[["name", "label", "lat", "lon", "population", "country", "timezone"]]
 

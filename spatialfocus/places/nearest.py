@@ -1,18 +1,15 @@
 """From positions to the names of well-known places."""
 
 import functools
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
+lazy import pandas as pd
 
-from spatialfocus.parallel import slices
 from spatialfocus.places.gazetteer import WELL_KNOWN_POPULATION, label, read_cities
-from spatialfocus.sphere import chord_to_km, to_vectors
-
-if TYPE_CHECKING:
-    import pandas as pd
+from spatialfocus.places.sphere import chord_to_km, to_vectors
+from spatialfocus.runtime.threads import slices
 
 _KM_PER_TENFOLD = 25
 _TILES_PER_RADIUS = (2, 12)
@@ -29,7 +26,7 @@ def nearest_names(lat: ArrayLike, lon: ArrayLike) -> list[str | None]:
     return _nearest(lat, lon)["label"].to_pylist()
 
 
-def nearest_places(lat: ArrayLike, lon: ArrayLike) -> "pd.DataFrame":
+def nearest_places(lat: ArrayLike, lon: ArrayLike) -> pd.DataFrame:
     """As `nearest_names`, with the columns `label`, `lat` and `lon`."""
     return _nearest(lat, lon).to_pandas()
 
@@ -44,7 +41,9 @@ def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
     winners[known] = _winners(points[known], np.arange(len(table)), _TILES_PER_RADIUS)
     distinct, inverse = np.unique(winners, return_inverse=True)
     found = table.take(distinct)
-    labels = map(label, *(found[column].to_pylist() for column in ("name", "state", "country")))
+    labels = map(
+        label, *(found[column].to_pylist() for column in ("name", "state", "country")), strict=False
+    )
     places = {"label": pa.array(labels, pa.string()), "lat": found["lat"], "lon": found["lon"]}
     return pa.table(places).take(pa.array(inverse[position], mask=~known[position]))
 

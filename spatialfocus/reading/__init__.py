@@ -3,10 +3,19 @@
 sources (paths, streams) -> formats (raw columns) -> layout (their roles) -> convert -> rows
 """
 
-from spatialfocus.reading.convert import KEEP
-from spatialfocus.reading.options import ReadOptions
-from spatialfocus.reading.report import Report
-from spatialfocus.reading.rows import Rows, open_documents, open_rows
-from spatialfocus.reading.sources import Inputs
+lazy from spatialfocus.reading.convert import KEEP
+lazy from spatialfocus.reading.options import ReadKeywords, ReadOptions
+lazy from spatialfocus.reading.report import Report
+lazy from spatialfocus.reading.rows import Rows, open_documents, open_rows
+lazy from spatialfocus.reading.sources import Inputs
 
-__all__ = ["KEEP", "Inputs", "ReadOptions", "Report", "Rows", "open_documents", "open_rows"]
+__all__ = [
+    "KEEP",
+    "Inputs",
+    "ReadKeywords",
+    "ReadOptions",
+    "Report",
+    "Rows",
+    "open_documents",
+    "open_rows",
+]

@@ -3,16 +3,13 @@
 import functools
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note
 from spatialfocus.reading.options import ReadOptions
-
-if TYPE_CHECKING:
-    from spatialfocus.reading.formats.base import Format
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note
+lazy from spatialfocus.reading.formats.base import Format
 
 # In order of preference.
 USUAL_NAMES = {
@@ -119,7 +116,7 @@ def listing(names: Sequence[str]) -> str:
 class Columns:
     """The columns of one file, and those that its path gives it."""
 
-    def __init__(self, file: "Format", constants: dict[str, str], options: ReadOptions) -> None:
+    def __init__(self, file: Format, constants: dict[str, str], options: ReadOptions) -> None:
         self.file, self.options, self.source = file, options, file.name
         self.constants = {name: v for name, v in constants.items() if name not in file.columns}
         self.names = [*file.columns, *self.constants]

@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading import queries, report
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
-from spatialfocus.reading.report import Report, Sieve
+from spatialfocus.reading.report import Report, RowFilter
 from spatialfocus.reading.urls import from_urls, unescape
 from spatialfocus.reading.values import MISSING, SUBTOTAL, on_distinct, to_amounts, to_text
+from spatialfocus.runtime.errors import InputError
+lazy from spatialfocus.text.hashes import hash_strings
 
 KEEP = "keep:"
 
@@ -31,47 +32,49 @@ def convert(
         raise InputError(raw.first_malformed())
     if raw.malformed:
         account.skipped[report.MALFORMED] = raw.malformed
-    columns, sieve = raw.columns, Sieve(raw.rows, account)
+    columns, row_filter = raw.columns, RowFilter(raw.rows, account)
     for name, allowed in layout.where.items():
-        _select(columns[name], name, allowed, sieve)
+        _select(columns[name], name, allowed, row_filter)
     for name in layout.subtotals:
-        sieve.drop(pc.match_substring_regex(to_text(columns[name]), SUBTOTAL), report.SUBTOTAL)
+        row_filter.drop(pc.match_substring_regex(to_text(columns[name]), SUBTOTAL), report.SUBTOTAL)
     result: dict[str, pa.Array | np.ndarray] = {}
     if purpose == Purpose.DOCUMENTS:
         result["text"] = _texts(columns, layout).fill_null("")
     elif purpose != Purpose.TOTALS:
         result["text"] = _texts(columns, layout)
-        _sift_texts(result["text"], columns, layout, purpose, sieve)
+        _sift_texts(result["text"], columns, layout, purpose, row_filter)
     if layout.positions:
-        result["lat"], result["lon"] = layout.positions.read(columns, sieve, locators)
+        result["lat"], result["lon"] = layout.positions.read(columns, row_filter, locators)
     if layout.timing:
-        result["time"] = layout.timing.read(columns, sieve)
+        result["time"] = layout.timing.read(columns, row_filter)
     if layout.users:
         result["user"] = _users([columns[name] for name in layout.users], layout, origin)
     for role, column in (("count", layout.count), ("total", layout.total)):
         if column:
             amounts = result[role] = to_amounts(columns[column], layout.decimal, column)
-            sieve.drop(~(np.isfinite(amounts) & (amounts >= 0)), report.BAD_COUNT)
+            row_filter.drop(~(np.isfinite(amounts) & (amounts >= 0)), report.BAD_COUNT)
     if layout.count and not layout.is_table:
-        sieve.drop(result["count"] == 0, report.ZERO_COUNT)
+        row_filter.drop(result["count"] == 0, report.ZERO_COUNT)
     for name, column in layout.keep.items():
         result[KEEP + name] = to_text(columns[column]).fill_null("")
     batch = pa.record_batch(result)
-    batch = batch if sieve.alive.all() else batch.filter(sieve.alive)
+    batch = batch if row_filter.alive.all() else batch.filter(row_filter.alive)
     account.kept = len(batch)
     return batch, account
 
 
-def _select(values: pa.Array, name: str, allowed: list[str], sieve: Sieve) -> None:
+def _select(values: pa.Array, name: str, allowed: list[str], row_filter: RowFilter) -> None:
     wanted = {value.casefold() for value in allowed}
 
     def differs(distinct: pa.Array) -> pa.Array:
         found = [value.strip().casefold() for value in distinct.tolist()]
         seen = wanted.intersection(found)
-        sieve.report.matches.update({f"{name}={v}": int(v.casefold() in seen) for v in allowed})
+        row_filter.report.matches.update(
+            {f"{name}={v}": int(v.casefold() in seen) for v in allowed}
+        )
         return pa.array([value not in wanted for value in found], pa.bool_())
 
-    sieve.drop(on_distinct(differs, to_text(values).fill_null("")), report.NOT_SELECTED)
+    row_filter.drop(on_distinct(differs, to_text(values).fill_null("")), report.NOT_SELECTED)
 
 
 def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
@@ -91,25 +94,27 @@ def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
 
 
 def _sift_texts(
-    texts: pa.Array, columns: Mapping[str, pa.Array], layout: Layout, purpose: Purpose, sieve: Sieve
+    texts: pa.Array,
+    columns: Mapping[str, pa.Array],
+    layout: Layout,
+    purpose: Purpose,
+    row_filter: RowFilter,
 ) -> None:
     absent = report.NOT_A_SEARCH if layout.url or layout.events else report.EMPTY_QUERY
-    sieve.drop(texts.is_null(), report.NOT_GEOTAGGED if layout.tweets else absent)
+    row_filter.drop(texts.is_null(), report.NOT_GEOTAGGED if layout.tweets else absent)
     if layout.agent:
-        sieve.drop(queries.is_crawler(columns[layout.agent]), report.CRAWLER)
+        row_filter.drop(queries.is_crawler(columns[layout.agent]), report.CRAWLER)
     lengths = pc.binary_length(texts).fill_null(0).to_numpy()
-    sieve.drop(lengths == 0, report.NOT_UTF8 if layout.url else report.EMPTY_QUERY)
-    sieve.drop(pc.utf8_is_space(texts), report.EMPTY_QUERY)
+    row_filter.drop(lengths == 0, report.NOT_UTF8 if layout.url else report.EMPTY_QUERY)
+    row_filter.drop(pc.utf8_is_space(texts), report.EMPTY_QUERY)
     if purpose == Purpose.QUERIES and lengths.max(initial=0) > 2 * MAX_QUERY_WORDS:
         # Scripts without spaces have a word every few characters.
         words = pc.count_substring_regex(texts, r"[\p{Han}\p{Thai}]{1,4}|[\pL\pN\pM]{1,30}|\p{So}")
-        sieve.drop(pc.greater(words, MAX_QUERY_WORDS), report.LONG_QUERY)
+        row_filter.drop(pc.greater(words, MAX_QUERY_WORDS), report.LONG_QUERY)
 
 
 def _users(columns: list[pa.Array], layout: Layout, origin: str) -> np.ndarray:
     """The hash of each row's first identifier, or of its place in the input if it has none."""
-    from spatialfocus.hashing import hash_strings
-
     nobody = hash_strings(pa.array(_NO_USER + layout.stand_in_ids))
     hashes = hash_strings(to_text(columns[0]))
     # A look-up by the low bits rules out nearly every row at once.

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.errors import InputError, import_extra
-from spatialfocus.parallel import kernel
 from spatialfocus.reading.values import to_text
-from spatialfocus.storage import StrPath
-from spatialfocus.utf8 import as_strings, utf8_buffers
+from spatialfocus.runtime.errors import InputError, import_extra
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.kernels import kernel
+from spatialfocus.text.utf8 import as_strings, utf8_buffers
 
 PRECISE_RADIUS_KM = 100
 
@@ -52,7 +52,9 @@ class Locator:
             indices = encoded.indices.to_numpy()
             new_networks = np.empty(len(encoded.dictionary), np.int64)
             new_networks[indices] = networks[new]
-            found = map(self._number, encoded.dictionary.tolist(), new_networks.tolist())
+            found = map(
+                self._number, encoded.dictionary.tolist(), new_networks.tolist(), strict=False
+            )
             numbers[new] = np.fromiter(found, np.int32)[indices]
             if len(self._table) < len(self._results):
                 self._table = np.vstack([self._table, self._results[len(self._table) :]])
@@ -82,7 +84,7 @@ class Locator:
             record, prefix = self._reader.get_with_prefix_len(bare[0] if bare else "")
         except (self._library.InvalidDatabaseError, UnicodeError, SystemError) as error:
             raise self._damaged() from error
-        except (ValueError, TypeError):  # not an address, or IPv6 in a database without it
+        except ValueError, TypeError:  # not an address, or IPv6 in a database without it
             return _UNKNOWN, 128
         return _position(record) if isinstance(record, dict) else _UNKNOWN, prefix
 
@@ -95,7 +97,7 @@ def _position(record: dict[str, Any]) -> tuple[float, float, bool]:
     try:
         lat = float(location.get("latitude", location.get("lat")))
         lon = float(location.get("longitude", location.get("lng")))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan, math.nan, True
     radius = location.get("accuracy_radius")
     precise = record.get("city") or (isinstance(radius, int) and radius < PRECISE_RADIUS_KM)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.columns import (
     DOCUMENT_NAMES,
     USUAL_NAMES,
@@ -15,11 +14,12 @@ from spatialfocus.reading.columns import (
     identifies_users,
 )
 from spatialfocus.reading.formats.base import SAMPLE_ROWS
-from spatialfocus.reading.positions import Positions
+from spatialfocus.reading.positions import PositionColumns
 from spatialfocus.reading.repetition import refuse_grouped_rows, stand_in_ids, subtotal_columns
 from spatialfocus.reading.timing import Timing
 from spatialfocus.reading.urls import search_parameters
 from spatialfocus.reading.values import ROUNDED, decimal_mark, mostly_match, to_text
+from spatialfocus.runtime.errors import InputError
 
 ALL_COLUMNS = "*"
 _ESCAPED = r"%(?:20|[C-Fc-f][0-9A-Fa-f]%[89ABab])"
@@ -45,7 +45,7 @@ class Layout:
     tweets: bool = False
     escaped: bool = False  # as they were in URLs
     agent: str | None = None
-    positions: Positions | None = None
+    positions: PositionColumns | None = None
     timing: Timing | None = None
     users: list[str] = field(default_factory=list)
     stand_in_ids: tuple[str, ...] = ()
@@ -58,13 +58,13 @@ class Layout:
     where: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def find(cls, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> "Layout":
+    def find(cls, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> Layout:
         """`keep` has the further columns to carry along, and whether each is required."""
         layout, options = cls(), columns.options
         if purpose != Purpose.TOTALS:
             layout._find_text(columns, purpose)
         if purpose != Purpose.DOCUMENTS:
-            layout.positions = Positions.find(columns)
+            layout.positions = PositionColumns.find(columns)
             layout.agent = None if options.keep_crawlers else columns.find("agent")
         filtered = options.since is not None or options.until is not None
         if filtered or purpose in (Purpose.QUERIES, Purpose.TOTALS):

@@ -1,78 +1,96 @@
-"""How to read an input. Each field has the name of a command-line flag."""
+"""How to read an input."""
 
 import codecs
 import datetime
 import re
 import zoneinfo
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from copy import replace
+from types import SimpleNamespace
+from typing import Annotated, Any, Literal, TypedDict, Unpack
 
-from spatialfocus.errors import InputError
-from spatialfocus.storage import StrPath
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.options import Option, check_keywords, keywords_of
 
 _MIDNIGHT = datetime.time()
 _OFFSET = re.compile(r"(?i)(?:UTC|GMT)? ?([-+])([01]?\d)(?::?00)?")
-_CHOICES = {
-    "format": ("csv", "json", "parquet", "xlsx", "access-log", "text"),
-    "date_order": ("dmy", "mdy", "ymd"),
-    "point_order": ("lat,lon", "lon,lat"),
-    "decimal": (".", ","),
-}
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """Whatever is left as None is found from the input. A column called "none" is not used."""
+type Time = str | float | datetime.date
 
-    text_column: str | None = None
-    url_column: str | None = None
-    query_parameter: str | None = None
-    lat_column: str | None = None
-    lon_column: str | None = None
-    point_column: str | None = None
-    point_order: str | None = None
-    ip_column: str | None = None
-    city_column: str | None = None
-    state_column: str | None = None
-    country_column: str | None = None
-    time_column: str | None = None
-    user_column: str | None = None
-    count_column: str | None = None
-    total_column: str | None = None
-    totals: Any = None
-    geoip: StrPath | None = None
-    timezone: str | None = None
-    date_order: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    format: str | None = None
-    sheet: str | None = None
-    keep_imprecise: bool = False
-    keep_crawlers: bool = False
-    max_skipped: float = 0.5
-    since: str | float | datetime.date | None = None
-    until: str | float | datetime.date | None = None
-    where: str | Sequence[str] | Mapping[str, Any] = ()
 
-    def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} cannot be {value}: use {' or '.join(choices)}")
+def _column(holds: str) -> Option:
+    return Option(f"The column of {holds}.", "NAME")
+
+
+class ReadKeywords(TypedDict, total=False):
+    """Whatever is left out is found from the input."""
+
+    since: Annotated[Time | None, Option("Only rows from this date or time on.", "TIME")]
+    until: Annotated[Time | None, Option("Only rows before this date or time.", "TIME")]
+    where: Annotated[
+        str | Sequence[str] | Mapping[str, Any],
+        Option("Only rows with this value. Give several values or columns.", "COLUMN=VALUE", ()),
+    ]
+    geoip: Annotated[StrPath | None, Option("Locate IP addresses with this file.", "DATABASE.mmdb")]
+    totals: Annotated[Any, Option("Every place's total, for a table of counts.", "FILE")]
+    text_column: Annotated[
+        str | None, _column("queries or texts. Columns go by their usual names; 'none' ignores one")
+    ]
+    url_column: Annotated[str | None, _column("URLs that hold the query")]
+    query_parameter: Annotated[str | None, Option("The URL parameter with the query.", "NAME")]
+    lat_column: Annotated[str | None, _column("latitudes")]
+    lon_column: Annotated[str | None, _column("longitudes")]
+    point_column: Annotated[str | None, _column("points: WKT, WKB, GeoJSON or pairs")]
+    point_order: Annotated[Literal["lat,lon", "lon,lat"] | None, Option("The order of a pair.")]
+    ip_column: Annotated[str | None, _column("IP addresses")]
+    city_column: Annotated[str | None, _column("city names")]
+    state_column: Annotated[str | None, _column("state names or codes")]
+    country_column: Annotated[str | None, _column("country names or codes")]
+    time_column: Annotated[str | None, _column("times")]
+    user_column: Annotated[str | None, _column("user ids")]
+    count_column: Annotated[str | None, _column("counts, which weight the rows")]
+    total_column: Annotated[str | None, _column("totals, in a table of counts")]
+    timezone: Annotated[str | None, Option("Of times with no offset.", "ZONE", by_default="UTC")]
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Option("For dates like 01/02/2024.")]
+    decimal: Annotated[Literal[".", ","] | None, Option("The decimal mark, for counts like 1,234.")]
+    encoding: Annotated[str | None, Option("The text's encoding.", "NAME", by_default="UTF-8")]
+    format: Annotated[
+        Literal["csv", "json", "parquet", "xlsx", "access-log", "text"] | None,
+        Option("Override the detected format."),
+    ]
+    sheet: Annotated[str | None, Option("The sheet of a workbook.", "NAME")]
+    keep_imprecise: Annotated[
+        bool, Option("Keep rows at a placeholder, or located only to a country.", default=False)
+    ]
+    keep_crawlers: Annotated[bool, Option("Keep crawlers' requests.", default=False)]
+    max_skipped: Annotated[
+        float, Option("Fail if more of the rows are unusable.", "SHARE", 0.5, within=(0, 1))
+    ]
+
+
+class ReadOptions(SimpleNamespace):
+    """The `ReadKeywords`, checked, as attributes."""
+
+    def __init__(self, **keywords: Unpack[ReadKeywords]) -> None:
+        check_keywords(ReadKeywords, dict(keywords))
+        defaults = {name: one.option.default for name, one in keywords_of(ReadKeywords).items()}
+        super().__init__(defaults | dict(keywords))
+        self.timezone: str | None
         if offset := _OFFSET.fullmatch(self.timezone or ""):
             # These names have their signs the other way round.
             name = f"Etc/GMT{'+' if offset[1] == '-' else '-'}{int(offset[2])}"
-            object.__setattr__(self, "timezone", name)
+            self.timezone = name
         try:
             zoneinfo.ZoneInfo(self.timezone) if self.timezone else None
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise InputError(
                 f"unknown time zone {self.timezone}: use a name such as America/New_York"
             ) from None
         try:
             codecs.decode(b"", self.encoding or "utf-8") + ""
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise InputError(
                 f"unknown encoding {self.encoding}: use a name such as cp1252 or utf-16"
             ) from None
@@ -86,7 +104,7 @@ class ReadOptions:
             raise InputError(f"--since {self.since} must be earlier than --until {self.until}")
         return since, until
 
-    def for_whole_days(self, holder: str) -> "ReadOptions":
+    def for_whole_days(self, holder: str) -> ReadOptions:
         """The options for dates without times of day, which stay the same in every time zone."""
         days: dict[str, Any] = {}
         for name, end in zip(("since", "until"), self.time_range(), strict=True):

@@ -32,7 +32,7 @@ class NameLocator:
         self._lock = threading.Lock()
 
     def locate(
-        self, columns: Mapping[str, pa.Array], sieve: report.Sieve
+        self, columns: Mapping[str, pa.Array], row_filter: report.RowFilter
     ) -> tuple[np.ndarray, np.ndarray]:
         texts = [
             to_text(columns[level]).fill_null("") if level in columns else "" for level in LEVELS
@@ -43,7 +43,7 @@ class NameLocator:
             self._look_up([name for name in names if name not in self._matches])
         finest = min(map(LEVELS.index, columns))
         indices = encoded.indices.to_numpy()
-        rows = np.bincount(indices[sieve.alive], minlength=len(names))
+        rows = np.bincount(indices[row_filter.alive], minlength=len(names))
         positions = np.full((len(names), 2), np.nan)
         causes = np.full(len(names), None)
         for at, name in enumerate(names):
@@ -58,9 +58,9 @@ class NameLocator:
             else:
                 causes[at] = match.cause
             if match.cause and rows[at]:
-                sieve.report.names[match.cause, repr(shown)[1:-1]] += int(rows[at])
+                row_filter.report.names[match.cause, repr(shown)[1:-1]] += int(rows[at])
         for cause in set(causes) - {None}:
-            sieve.drop((causes == cause)[indices], cause)
+            row_filter.drop((causes == cause)[indices], cause)
         return positions[indices, 0], positions[indices, 1]
 
     def _look_up(self, names: list[tuple[str, ...]]) -> None:

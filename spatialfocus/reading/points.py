@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import shapely
 
+from spatialfocus.places.sphere import KM_PER_DEGREE, wrap_longitude
 from spatialfocus.reading.values import floats, to_degrees, to_text
-from spatialfocus.sphere import KM_PER_DEGREE, wrap_longitude
 
 Position = tuple[np.ndarray, np.ndarray]
 
@@ -29,8 +30,6 @@ def read_points(values: pa.Array) -> Position:
         x, y, *_ = values.flatten()
         return floats(x), floats(y)
     if _is_wkb(values):
-        import shapely
-
         shapes = shapely.from_wkb(values.to_numpy(zero_copy_only=False), on_invalid="ignore")
         shapes[shapely.is_empty(shapes)] = None
         return shapely.get_x(shapes), shapely.get_y(shapes)

@@ -4,21 +4,19 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading import points, report
 from spatialfocus.reading.columns import Columns, column_key, unit_of
 from spatialfocus.reading.geoip import PRECISE_RADIUS_KM, Locator
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.points import Position
 from spatialfocus.reading.values import present, to_degrees
-
-if TYPE_CHECKING:
-    from spatialfocus.reading.place_names import NameLocator
+from spatialfocus.runtime.errors import InputError
+lazy from spatialfocus.places.gazetteer import find_states
+lazy from spatialfocus.reading.place_names import NameLocator
 
 # Null Island, and where MaxMind, Google and the USGS put "somewhere in the US".
 _PLACEHOLDERS = ((0, 0), (37.751, -97.822), (37.09024, -95.712891), (39.8283, -98.5795))
@@ -38,14 +36,12 @@ class Locators:
         self.addresses = Locator(options.geoip) if options.geoip else None
 
     @cached_property
-    def names(self) -> "NameLocator":
-        from spatialfocus.reading.place_names import NameLocator
-
+    def names(self) -> NameLocator:
         return NameLocator(self.options.keep_imprecise)
 
 
 @dataclass
-class Positions:
+class PositionColumns:
     """The columns that give a position. A row takes it from the first that has one."""
 
     lat: str | None = None
@@ -60,7 +56,7 @@ class Positions:
     signs: tuple[int, int] = (1, 1)  # -1 where a column counts degrees south, or west
 
     @classmethod
-    def find(cls, columns: Columns) -> "Positions":
+    def find(cls, columns: Columns) -> PositionColumns:
         options = columns.options
         found = cls(ip=columns.find("ip") if options.geoip else None)
         asked = {role for role in ("lat", "lon", "point", "ip", *_LEVELS) if columns.is_named(role)}
@@ -153,18 +149,18 @@ class Positions:
         return [name for name in (*names, self.known_city) if name]
 
     def read(
-        self, raw: Mapping[str, pa.Array], sieve: report.Sieve, locators: Locators
+        self, raw: Mapping[str, pa.Array], row_filter: report.RowFilter, locators: Locators
     ) -> Position:
-        """The positions, with the rows that have no good one dropped from the sieve."""
+        """The positions, with the rows that have no good one dropped from the row_filter."""
         if self.names:
             named = {level: raw[name] for level, name in self.names.items()}
-            lat, lon = locators.names.locate(named, sieve)
-            sieve.drop(np.isnan(lat), report.NO_POSITION)
+            lat, lon = locators.names.locate(named, row_filter)
+            row_filter.drop(np.isnan(lat), report.NO_POSITION)
             return lat, lon
         if self.lat or self.points:
             lat, lon = self._coordinates(raw.__getitem__)
         else:
-            lat = lon = np.full(len(sieve.alive), np.nan)
+            lat = lon = np.full(len(row_filter.alive), np.nan)
         coarse = np.zeros(len(lat), bool)
         if self.known_city:
             coarse = np.isfinite(lat) & present(raw[self.known_city]).is_null().to_numpy(False)
@@ -173,18 +169,20 @@ class Positions:
             coarse |= np.isnan(lat) & (radius_km > PRECISE_RADIUS_KM)
             lat, lon = np.where(np.isnan(lat), middle, (lat, lon))
         if self.ip and locators.addresses:
-            rows = np.flatnonzero(sieve.alive & (np.isnan(lat + lon) | ((lat == 0) & (lon == 0))))
+            rows = np.flatnonzero(
+                row_filter.alive & (np.isnan(lat + lon) | ((lat == 0) & (lon == 0)))
+            )
             lat, lon = lat.copy(), lon.copy()
             lat[rows], lon[rows], coarse[rows] = locators.addresses.locate(raw[self.ip].take(rows))
         if not locators.options.keep_imprecise:
-            sieve.drop(coarse, report.IMPRECISE)
+            row_filter.drop(coarse, report.IMPRECISE)
             for place_lat, place_lon in _PLACEHOLDERS:
                 if (suspects := lon == place_lon).any():
-                    sieve.drop(suspects & (lat == place_lat), report.PLACEHOLDER)
+                    row_filter.drop(suspects & (lat == place_lat), report.PLACEHOLDER)
         if not (valid := (abs(lat) <= 90) & (abs(lon) <= 180)).all():
             missing = report.NOT_GEOTAGGED if self.tweets else report.NO_POSITION
-            sieve.drop(np.isnan(lat + lon), report.UNKNOWN_ADDRESS if self.ip else missing)
-            sieve.drop(~valid, report.OUT_OF_RANGE)
+            row_filter.drop(np.isnan(lat + lon), report.UNKNOWN_ADDRESS if self.ip else missing)
+            row_filter.drop(~valid, report.OUT_OF_RANGE)
         return lat, lon
 
     def _coordinates(self, column: Callable[[str], pa.Array]) -> Position:
@@ -223,8 +221,6 @@ def _is_other_region(columns: Columns, name: str) -> bool:
     """Whether a column called region holds no states, as with sales territories."""
     if column_key(name.rpartition(".")[2]) != "region":
         return False
-    from spatialfocus.places.gazetteer import find_states
-
     values = present(columns.sample(name)).drop_null().unique().tolist()
     states = (find_states(value) for value in values if not _COMPASS.fullmatch(value))
     return bool(values) and not any(states)

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note
 from spatialfocus.reading.columns import Columns, column_key, listing
 from spatialfocus.reading.formats.base import SAMPLE_ROWS
 from spatialfocus.reading.values import SUBTOTAL, mostly_match, present, to_amounts, to_text
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note
 
 # A log that should have so many pairs of equal rows has none once in 20,000 times.
 _TELLING_PAIRS = 10

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note, warn
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note, warn
 
 NOT_SELECTED = "left out by --where"
 OUT_OF_PERIOD = "outside --since and --until"
@@ -58,7 +58,7 @@ class Report:
     matches: Counter[str] = field(default_factory=Counter)  # batches that meet each --where
     first: dict[str, str] = field(default_factory=dict)  # an example of each cause
 
-    def add(self, other: "Report") -> None:
+    def add(self, other: Report) -> None:
         self.kept += other.kept
         self.skipped.update(other.skipped)
         self.names.update(other.names)
@@ -110,7 +110,7 @@ class Report:
         )
 
 
-class Sieve:
+class RowFilter:
     """Marks the rows of one batch to be left out, each under the first cause that applies."""
 
     def __init__(self, rows: int, report: Report) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import dataclasses
 import functools
 import itertools
 from collections import Counter
@@ -12,9 +11,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import thread_map
-from spatialfocus.progress import note, progress_bar
 from spatialfocus.reading import tables
 from spatialfocus.reading.columns import Columns
 from spatialfocus.reading.convert import convert
@@ -26,13 +22,16 @@ from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import MALFORMED, Report
 from spatialfocus.reading.sources import Inputs, Source, expand
 from spatialfocus.reading.timing import AmbiguousDates, Timing
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note, progress_bar
+from spatialfocus.runtime.threads import thread_map
 
 Converted = tuple[pa.RecordBatch, Report]
 
 
 def open_rows(
     inputs: Inputs, options: ReadOptions | None = None, *, keep: Sequence[str] = ()
-) -> "Rows":
+) -> Rows:
     """Open logs or tables of counts: a path, glob, folder, "-", DataFrame, or a list of them.
 
     `keep` names further columns to carry along: "*" means all, and "filename" is the file's stem.
@@ -49,7 +48,7 @@ def open_documents(
     located: bool,
     keep: Sequence[str] = (),
     keep_if_present: Sequence[str] = (),
-) -> "Rows":
+) -> Rows:
     """Open texts for a geolocator. Times are read only for `since` and `until`.
 
     Unless `located`, no position is needed, plain text has a document on each line, and every row
@@ -122,7 +121,7 @@ class Rows:
         if self._share is None:
             self.finish([])
 
-    def shares(self, count: int) -> list["Rows"]:
+    def shares(self, count: int) -> list[Rows]:
         """Up to `count` picklable parts that together hold each row once.
 
         A part checks nothing when it ends: pass the parts' `report`s to `finish`.
@@ -173,7 +172,7 @@ class Rows:
                 raise
         (order,) = self._date_orders
         note(f"dates that could be read in two ways are taken as {order}, as in the other files")
-        columns.options = dataclasses.replace(columns.options, date_order=order)
+        columns.options = copy.replace(columns.options, date_order=order)
         return Layout.find(columns, self._purpose, self._keep)
 
     @functools.cached_property
@@ -236,7 +235,7 @@ class Rows:
         if self.options.totals is None:
             yield from tables.with_summed_totals(table, self.name)
             return
-        options = dataclasses.replace(self.options, totals=None, format=None, sheet=None)
+        options = copy.replace(self.options, totals=None, format=None, sheet=None)
         totals = Rows(
             self.options.totals, options, Purpose.TOTALS, dict.fromkeys(self._keep, False)
         )

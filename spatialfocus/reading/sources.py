@@ -9,17 +9,17 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note
 from spatialfocus.reading.limits import MAX_LINE_BYTES
-from spatialfocus.storage import MANIFEST
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import MANIFEST
+from spatialfocus.runtime.progress import note
 
-Inputs: TypeAlias = Any  # a path, glob, folder, "-", DataFrame or Arrow table, or a list of them
+type Inputs = Any  # a path, glob, folder, "-", DataFrame or Arrow table, or a list of them
 
 HEAD_BYTES = 1 << 20
 BLOCK_BYTES = 4 << 20
@@ -32,7 +32,7 @@ _NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     """Whole records, and the offset of their first byte in the decoded stream."""
 
     data: bytes
@@ -85,7 +85,9 @@ class Source:
                     return self.path
         return io.BytesIO(b"".join(self.chunks()))
 
-    def blocks(self, cut: Callable[[bytes], int] | None = None, start: int = 0) -> Iterator[Block]:
+    def blocks(
+        self, cut: Callable[[bytes], int] | None = None, start: int = 0
+    ) -> Iterator[TextBlock]:
         """The text from byte `start` on, in blocks that end where `cut` says a record does."""
         rest, offset = b"", start
         for chunk in self.chunks():
@@ -94,12 +96,12 @@ class Source:
             if len(data) > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
                 end = 0
             if end:
-                yield Block(data[:end], offset)
+                yield TextBlock(data[:end], offset)
             rest, offset = data[end:], offset + end
             if len(rest) > MAX_LINE_BYTES:
                 raise self.too_long(offset)
         if rest:
-            yield Block(rest, offset)
+            yield TextBlock(rest, offset)
 
     def too_long(self, offset: int) -> InputError:
         return InputError(
@@ -107,7 +109,7 @@ class Source:
             "a log has one row a line"
         )
 
-    def check_text(self, block: Block) -> None:
+    def check_text(self, block: TextBlock) -> None:
         if not block.data.isascii():
             try:
                 block.data.decode()

@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 import pyarrow as pa
+lazy import duckdb
 
 _local = threading.local()
 
@@ -11,8 +12,6 @@ _local = threading.local()
 def evaluate(expression: str, values: pa.Array, *parameters: Any) -> pa.Array:
     """A fixed SQL expression of `value`, for each value in order."""
     if not hasattr(_local, "connection"):
-        import duckdb
-
         _local.connection = duckdb.connect(config={"threads": 1, "enable_external_access": False})
     _local.connection.register("input", pa.table({"value": values}))
     try:

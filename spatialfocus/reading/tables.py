@@ -1,19 +1,16 @@
 """Tables of counts: giving each row its place's total, and checking the totals."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
-from spatialfocus.errors import InputError
-from spatialfocus.progress import note
 from spatialfocus.reading.convert import KEEP
 from spatialfocus.reading.formats.base import BATCH_ROWS
 from spatialfocus.reading.values import SUBTOTAL
-
-if TYPE_CHECKING:
-    import pandas as pd
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note
 
 _PLACE = ["lat", "lon"]
 _DECIMALS = 5  # a metre: two files may write one place with different numbers of digits
@@ -42,8 +39,6 @@ def with_summed_totals(table: pa.Table, name: str) -> list[pa.RecordBatch]:
 
 def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.RecordBatch]:
     """Take the totals from a list of places, which are added as rows without a term."""
-    import pandas as pd
-
     frame, places = (t.to_pandas().round(dict.fromkeys(_PLACE, _DECIMALS)) for t in (table, totals))
     keys = [key for key in _keys(frame) if key in places]
     # A total that only repeats, as beside each of a place's terms, is not to be added up.
@@ -98,11 +93,11 @@ def checked(
         )
 
 
-def _keys(frame: "pd.DataFrame") -> list[str]:
+def _keys(frame: pd.DataFrame) -> list[str]:
     return [name for name in frame if name in (*_PLACE, "time") or name.startswith(KEEP)]
 
 
-def _batches(frame: "pd.DataFrame", schema: pa.Schema) -> list[pa.RecordBatch]:
+def _batches(frame: pd.DataFrame, schema: pa.Schema) -> list[pa.RecordBatch]:
     if "total" not in schema.names:
         schema = schema.append(pa.field("total", pa.float64()))
     return pa.Table.from_pandas(frame, schema, preserve_index=False).to_batches(BATCH_ROWS)

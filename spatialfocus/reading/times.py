@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from dateutil import parser
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.values import (
     ROUNDED,
     floats,
@@ -20,6 +20,7 @@ from spatialfocus.reading.values import (
     to_text,
     try_cast,
 )
+from spatialfocus.runtime.errors import InputError
 
 DAY = 86_400
 _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # 1900 and 2200
@@ -254,12 +255,10 @@ def _parse_day(text: str, order: str | None) -> int | None:
             year, month, day = (int(match[order.index(part) + 1]) for part in "ymd")
             date = datetime.date(year + (year < 70) * 100 + (year < 100) * 1900, month, day)
         elif len(text) < 50 and re.search("[A-Za-z]{3}", text):
-            from dateutil import parser
-
             # A missing year would be taken from the default, and is then out of range.
             date = parser.parse(text, default=datetime.datetime(4, 1, 1), ignoretz=True).date()
         else:
             return None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return (date - datetime.date(1970, 1, 1)).days

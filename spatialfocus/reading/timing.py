@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading import report
 from spatialfocus.reading.columns import Columns, column_key, unit_of
 from spatialfocus.reading.times import Clock, are_small_numbers, kind_of_numbers, placeholders
 from spatialfocus.reading.values import mostly_match, present, to_text
+from spatialfocus.runtime.errors import InputError
 
 _DATE = r"^(\d{8}|\d{1,4}[./-]\w{1,3}[./-]\d{1,4})$"
 _MIDNIGHT = r" 00:00(:00(\.0+)?)?$"
@@ -40,7 +40,7 @@ class Timing:
     period: tuple[int | None, int | None]
 
     @classmethod
-    def find(cls, columns: Columns, besides: Sequence[str] = ()) -> "Timing | None":
+    def find(cls, columns: Columns, besides: Sequence[str] = ()) -> Timing | None:
         if not (first_choice := columns.find("time", besides)):
             return None
         name, time_of_day = _with_time_of_day(columns, first_choice)
@@ -78,24 +78,24 @@ class Timing:
             )
         return cls(name, time_of_day, dates_only, clock, options.time_range())
 
-    def read(self, raw: Mapping[str, pa.Array], sieve: report.Sieve) -> np.ndarray:
-        """Unix seconds, with the rows that have no good time dropped from the sieve."""
+    def read(self, raw: Mapping[str, pa.Array], row_filter: report.RowFilter) -> np.ndarray:
+        """Unix seconds, with the rows that have no good time dropped from the row_filter."""
         values = raw[self.column]
         if self.time_of_day:
             days = pc.replace_substring_regex(to_text(values), r"[ T]00:00:00\S*$", "")
             hours = pc.replace_substring_regex(to_text(raw[self.time_of_day]), r"^\d+$", r"\0:00")
             values = pc.binary_join_element_wise(days, hours, " ")
         seconds, (since, until) = self.clock.seconds(values), self.period
-        if len(unread := np.flatnonzero(np.isnan(seconds) & sieve.alive)):
+        if len(unread := np.flatnonzero(np.isnan(seconds) & row_filter.alive)):
             for value in present(values.take(unread)).drop_null()[:1].tolist():
-                sieve.report.first[report.BAD_TIME] = f"such as {value[:60]!r}"
-        sieve.drop(np.isnan(seconds), report.BAD_TIME)
-        sieve.drop(placeholders(seconds), report.PLACEHOLDER_TIME)
+                row_filter.report.first[report.BAD_TIME] = f"such as {value[:60]!r}"
+        row_filter.drop(np.isnan(seconds), report.BAD_TIME)
+        row_filter.drop(placeholders(seconds), report.PLACEHOLDER_TIME)
         if since is not None:
-            sieve.drop(seconds < since, report.OUT_OF_PERIOD)
+            row_filter.drop(seconds < since, report.OUT_OF_PERIOD)
         if until is not None:
-            sieve.drop(seconds >= until, report.OUT_OF_PERIOD)
-        kept = seconds if sieve.alive.all() else np.where(sieve.alive, seconds, 0)
+            row_filter.drop(seconds >= until, report.OUT_OF_PERIOD)
+        kept = seconds if row_filter.alive.all() else np.where(row_filter.alive, seconds, 0)
         return kept.astype(np.int64)
 
 

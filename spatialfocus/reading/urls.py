@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.parallel import kernel
 from spatialfocus.reading.values import on_distinct, to_text
-from spatialfocus.utf8 import as_strings, strings_from_buffers, utf8_buffers
+from spatialfocus.runtime.kernels import kernel
+from spatialfocus.text.utf8 import as_strings, strings_from_buffers, utf8_buffers
 
 _PARAMETERS = ("q", "query", "search", "search_term", "search_query", "keyword", "keywords")
 # These often mean something else, so they count only in a log that has none of the above.

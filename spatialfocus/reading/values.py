@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.sql import evaluate
+from spatialfocus.runtime.errors import InputError
 
 MISSING: tuple[str, ...] = (
     "",

@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from spatialfocus.storage import StrPath, atomic_path
+from spatialfocus.runtime.files import StrPath, atomic_path
 
 PAGE = Path(__file__).with_name("page")
 # They become one script, so each may use what the earlier ones define.

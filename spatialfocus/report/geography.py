@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
+lazy from scipy.spatial import KDTree
 
 from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.land import land_by_country
 from spatialfocus.maps.pooling import Dots
 from spatialfocus.places import cities
+from spatialfocus.places.sphere import KM_PER_DEGREE, chord_to_km
 from spatialfocus.report.compact import box, position, rounded, text
-from spatialfocus.sphere import KM_PER_DEGREE, chord_to_km
 
 MAX_TOWNS = 2500
 _STEPS_PER_DEGREE = 256
@@ -19,8 +20,6 @@ _TOLERANCE_DEGREES = 0.004
 
 
 def describe_ground(dots: Dots, whole: Frame) -> dict[str, Any]:
-    from scipy.spatial import KDTree
-
     cells, towns = dots.cells, cities(1000, districts=False)
     towns = towns[whole.contains(towns["lat"], towns["lon"])].head(MAX_TOWNS)
     gaps = KDTree(cells.vectors).query(cells.vectors, [2])[0] if len(dots) > 1 else [0]

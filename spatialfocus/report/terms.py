@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counting.matrix import MIN_USERS, TermCounts
-from spatialfocus.counting.phrases import without_fragments
+from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+from spatialfocus.counts.phrases import without_fragments
 from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.observed import Model, close_frame, rings
 from spatialfocus.maps.pooling import Dots
-from spatialfocus.progress import progress_bar
 from spatialfocus.report.compact import box, position, rated_patches, rounded, text
+from spatialfocus.runtime.progress import progress_bar
 
 MAX_ROWS = 8000
 MAX_PATCHES = 400_000

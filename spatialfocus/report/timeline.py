@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counting.counts import Counts
-from spatialfocus.counting.matrix import MIN_USERS, TermCounts
-from spatialfocus.counting.part import HOURS
-from spatialfocus.counting.view import View
-from spatialfocus.errors import InputError
+from spatialfocus.analyses.track import track
+from spatialfocus.analyses.trends import trends
+from spatialfocus.counts.counts import Counts
+from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+from spatialfocus.counts.part import HOURS
+from spatialfocus.counts.view import View
+from spatialfocus.counts.windows import Span
 from spatialfocus.maps.observed import in_window
 from spatialfocus.maps.pooling import Dots
 from spatialfocus.report.compact import position, rated_patches, rounded, text
-from spatialfocus.tracks.track import track
-from spatialfocus.tracks.trends import trends
-from spatialfocus.tracks.windows import Span
+from spatialfocus.runtime.errors import InputError
 
 MAX_EVENTS = 30
 MAX_TRACKS = 8
@@ -39,7 +39,7 @@ class Schedule:
     step: int
 
     @classmethod
-    def of(cls, counts: Counts, view: View) -> "Schedule":
+    def of(cls, counts: Counts, view: View) -> Schedule:
         whole = Span.of(counts, view)
         first, span, unit = whole.first, whole.hours, whole.resolution
 

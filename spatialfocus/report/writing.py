@@ -1,54 +1,67 @@
 """`write_report`: run the analyses once, and write what a colleague can explore in a browser."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Unpack
 
-import numpy as np
-import pandas as pd
+lazy import numpy as np
+lazy import pandas as pd
 
-from spatialfocus.counting.counts import Counts
-from spatialfocus.counting.load import load_counts
-from spatialfocus.counting.matrix import MIN_USERS, TermCounts
-from spatialfocus.counting.settings import Settings
-from spatialfocus.counting.terms import LONGEST_PHRASE, as_terms, spell
-from spatialfocus.errors import InputError
-from spatialfocus.fitting import DEFAULT_MIN_COUNT, fit
-from spatialfocus.locations.distinctive import distinctive
-from spatialfocus.locations.partition import DEFAULT_RADIUS_KM
-from spatialfocus.locations.spheres import palette
-from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
-from spatialfocus.maps.pooling import Dots
-from spatialfocus.progress import each_note_once, warn
-from spatialfocus.report import timeline
-from spatialfocus.report.assembly import write_page
-from spatialfocus.report.compact import rounded, text
-from spatialfocus.report.geography import describe_ground, describe_places
-from spatialfocus.report.terms import MAX_ROWS, choose_rows, describe_terms, mark_variants
-from spatialfocus.results import Origin
-from spatialfocus.significance import DEFAULT_MAX_Q
-from spatialfocus.storage import StrPath, check_folder
+from spatialfocus.analyses.options import (
+    DEFAULT_MAX_Q,
+    DEFAULT_MIN_COUNT,
+    DEFAULT_RADIUS_KM,
+    Background,
+    Centers,
+    MaxQ,
+    MinCount,
+    MinDistance,
+)
+from spatialfocus.counts.options import InputKeywords, Source, Terms
+from spatialfocus.runtime.options import Option, with_options
+lazy from spatialfocus.analyses.distinctive import distinctive
+lazy from spatialfocus.analyses.fit import fit
+lazy from spatialfocus.analyses.results import Origin
+lazy from spatialfocus.analyses.spheres import palette
+lazy from spatialfocus.counts.counts import Counts
+lazy from spatialfocus.counts.load import load_counts
+lazy from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+lazy from spatialfocus.counts.settings import Settings
+lazy from spatialfocus.counts.terms import LONGEST_PHRASE, as_terms, spell
+lazy from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
+lazy from spatialfocus.maps.pooling import Dots
+lazy from spatialfocus.report import timeline
+lazy from spatialfocus.report.assembly import write_page
+lazy from spatialfocus.report.compact import rounded, text
+lazy from spatialfocus.report.geography import describe_ground, describe_places
+lazy from spatialfocus.report.terms import MAX_ROWS, choose_rows, describe_terms, mark_variants
+lazy from spatialfocus.runtime.errors import InputError
+lazy from spatialfocus.runtime.files import StrPath, check_folder
+lazy from spatialfocus.runtime.progress import each_note_once, warn
 
 MAX_NAMED = 40
 MAX_PLACES = 1000
 TERMS_PER_PLACE = 10
 
 
+@with_options
 def write_report(
-    source: Any,
+    source: Source,
     output: StrPath,
-    terms: str | Sequence[str] | None = None,
+    terms: Terms = None,
     *,
-    tracked: Sequence[str] = (),
-    title: str | None = None,
-    min_count: float = DEFAULT_MIN_COUNT,
-    centers: int | str = 1,
-    background: bool = False,
-    min_distance: float | None = None,
-    max_q: float = DEFAULT_MAX_Q,
-    **counting: Any,
+    tracked: Annotated[Sequence[str], Option("Follow this term through time.", "TERM")] = (),
+    title: Annotated[str | None, Option("The page's heading.", "TEXT")] = None,
+    min_count: MinCount = DEFAULT_MIN_COUNT,
+    centers: Centers = 1,
+    background: Background = False,
+    min_distance: MinDistance = None,
+    max_q: MaxQ = DEFAULT_MAX_Q,
+    **counting: Unpack[InputKeywords],
 ) -> pd.DataFrame:
     """Write one self-contained HTML file, and return the fit of the whole vocabulary behind it.
 

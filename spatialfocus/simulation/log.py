@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,14 @@ import pyarrow.csv as pa_csv
 import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
-from spatialfocus.errors import InputError
-from spatialfocus.output import write_table
-from spatialfocus.parallel import thread_map
 from spatialfocus.places import cities
-from spatialfocus.progress import progress_bar
+from spatialfocus.places.sphere import destination, distance_km
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.files import StrPath, atomic_path
+from spatialfocus.runtime.options import Option, with_options
+from spatialfocus.runtime.output import write_table
+from spatialfocus.runtime.progress import progress_bar
+from spatialfocus.runtime.threads import thread_map
 from spatialfocus.simulation.planted import (
     MIN_DISTANCE_KM,
     UNITED_STATES,
@@ -27,8 +31,6 @@ from spatialfocus.simulation.planted import (
     truth_table,
 )
 from spatialfocus.simulation.queries import planted_queries, query_pool
-from spatialfocus.sphere import destination, distance_km
-from spatialfocus.storage import StrPath, atomic_path
 
 START = pd.Timestamp("2026-03-01", tz="UTC")
 REGIONS = {"us": UNITED_STATES, "world": WORLD}
@@ -37,6 +39,9 @@ _ROWS_PER_USER = 8
 _MOST_USERS = 5_000_000
 _CHUNK_ROWS = 500_000
 _HIGHEST_RATE = 0.3
+
+type RowCount = Annotated[int, Option("The log's size.", "N", within=(1, math.inf))]
+type Seed = Annotated[int, Option("For everything random.", "S", within=(0, math.inf))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,13 +83,37 @@ class Simulation:
         return thread_map(lambda chunk: population.draw(chunk, count), range(count))
 
 
-def simulate(output: StrPath, *, overwrite: bool = False, **recipe: object) -> pd.DataFrame:
+@with_options
+def simulate(
+    output: StrPath,
+    *,
+    rows: RowCount = Simulation.rows,
+    seed: Seed = Simulation.seed,
+    days: Annotated[int, Option("The log's length.", "N", within=(1, 3660))] = Simulation.days,
+    region: Annotated[Literal["us", "world"], Option("Where its users live.")] = "us",
+    unevenness: Annotated[
+        float,
+        Option("Random variation of planted terms' rates by place.", "CV", within=(0, math.inf)),
+    ] = Simulation.unevenness,
+    overwrite: Annotated[bool, Option("Replace a file that is no earlier simulation.")] = False,
+    planted: tuple[Planted, ...] | None = None,
+    brands: int = Simulation.brands,
+) -> pd.DataFrame:
     """Write a simulated log as .csv, .csv.gz or .parquet, with its truth beside it; return that.
 
     The keywords are the fields of `Simulation`. Only an earlier simulation is replaced, unless
     `overwrite`.
     """
-    simulation, name = Simulation(**recipe), Path(output).name.lower()  # type: ignore[arg-type]
+    simulation = Simulation(
+        rows=rows,
+        seed=seed,
+        days=days,
+        region=region,
+        planted=planted,
+        unevenness=unevenness,
+        brands=brands,
+    )
+    name = Path(output).name.lower()
     if not name.endswith((".csv", ".csv.gz", ".parquet")):
         raise InputError(f"cannot write {output}: use .csv, .csv.gz or .parquet")
     if not overwrite and _may_be_real(Path(output)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spatialfocus.sphere import to_lat_lon, to_vectors
+from spatialfocus.places.sphere import to_lat_lon, to_vectors
 
 # Half a default cell, which is the d0 that `fit` chooses for a dense log.
 MIN_DISTANCE_KM = 5.6

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from spatialfocus_cli.geoloc import main
 
 import geoloc
-from spatialfocus.progress import logger
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
+from spatialfocus.runtime.progress import logger
+from spatialfocus_cli.geoloc import main
 from tests.simulated_posts import CITIES, simulated_posts
 
 POSTS, NEW_POSTS = simulated_posts(1500, seed=1), simulated_posts(400, seed=2)

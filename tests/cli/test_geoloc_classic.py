@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from spatialfocus_cli.geoloc_classic import command
 
 from geoloc.classic import blocks
-from spatialfocus.errors import InputError
+from spatialfocus.places.sphere import distance_km
 from spatialfocus.reading import sources
-from spatialfocus.sphere import distance_km
-from spatialfocus.storage import Container
+from spatialfocus.runtime.container import Container
+from spatialfocus_cli.geoloc_classic import command
 from tests.kde_reference import Reference, as_lines, simulated_documents
+from tests.refusals import refused
 
 TRAINING, HELD_OUT = simulated_documents(200), simulated_documents(210, seed=1)
 HELD_OUT[0][2].extend(["unseen"] * 3)
@@ -137,12 +137,12 @@ def test_a_missing_truncated_or_foreign_model_is_refused():
     causes = {"absent": "cannot open absent", "cut": "truncated", "other": "not a kde"}
     causes |= dict.fromkeys(["empty", "picture", "train.txt"], "not a geoloc model")
     for name, cause in (causes | {"scrambled": "damaged", "newer": "upgrade"}).items():
-        with pytest.raises(InputError, match=cause):
+        with refused(cause):
             geoloc(f"-m {name} documents.txt")
 
 
 def test_the_model_cannot_take_the_place_of_the_training_file():
-    with pytest.raises(InputError, match="overwrite"):
+    with refused("overwrite"):
         geoloc("--train -m ./train.txt train.txt")
     assert Path("train.txt").read_text() == as_lines(TRAINING)
 

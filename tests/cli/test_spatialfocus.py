@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 import pytest
+
 from spatialfocus_cli import geoloc, geoplot, spatialfocus
 
 PROGRAM = Path(sys.executable).with_name("spatialfocus")

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 import geoloc
-from spatialfocus.errors import InputError
+from tests.refusals import refused
 from tests.simulated_posts import CITIES, simulated_posts
 
 POSTS = simulated_posts(600, seed=3, local=1)
@@ -39,5 +39,5 @@ def test_whole_number_labels_stay_numbers(method, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("call", ["predict", "predict_proba", "locate"])
 def test_an_estimator_that_learned_nothing_says_so(method, call):
-    with pytest.raises(InputError, match="call fit"):
+    with refused("call fit"):
         getattr(method(), call)(["a"])

@@ -11,8 +11,8 @@ from geoloc.belief import Beliefs
 from geoloc.calibration import best_sharpness, level_at, needed_level, radius_at, softmax
 from geoloc.regions import cluster, make_regions, medoid
 from geoloc.sites import gather_sites, sum_columns
-from spatialfocus.errors import InputError
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
+from tests.refusals import refused
 from tests.simulated_posts import simulated_posts
 
 
@@ -98,5 +98,5 @@ def test_a_text_without_a_label_joins_its_neighbours(caplog):
     regions, region = make_regions(lat, lon, [7, 12, None])
     assert list(regions.names[region]) == [7, 12, 12] and "no region label" in caplog.text
     assert regions.names[regions.assign(np.array([1.0]), np.array([-179.0]))] == [7]
-    with pytest.raises(InputError, match="2 region labels for 3"):
+    with refused("2 region labels for 3"):
         make_regions(lat, lon, ["a", "b"])

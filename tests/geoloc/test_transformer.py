@@ -9,7 +9,7 @@ import pytest
 
 import geoloc
 from geoloc.transformer import preprocess, tuning
-from spatialfocus.errors import InputError
+from tests.refusals import refused
 from tests.simulated_posts import CITIES, COMMON_WORDS, LOCAL_WORDS, simulated_posts
 
 QUICK = {"method": "transformer", "learning_rate": 0.01, "epochs": 3}
@@ -107,7 +107,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(encoder, trained, tmp_path
     monkeypatch.setattr(tuning, "CHECKPOINT_SECONDS", -1)
     with pytest.raises(KeyboardInterrupt):
         geoloc.train(POSTS, tmp_path / "model", encoder=encoder, **QUICK)
-    with pytest.raises(InputError, match="other texts or settings"):
+    with refused("other texts or settings"):
         geoloc.train(POSTS[1:], tmp_path / "model", encoder=encoder, **QUICK)
     geoloc.train(POSTS, tmp_path / "model", encoder=encoder, **QUICK)
     assert steps[16:20] == [16, 17, 17, 18]
@@ -129,7 +129,7 @@ def test_someone_elses_classifier_can_classify_and_be_scored(trained, foreign):
     found = scores(foreign)
     assert found["top1"] == scores(trained)["top1"]
     assert found["median_km"] == found["medoid_median_km"] < 100
-    with pytest.raises(InputError, match="--epochs 0"):
+    with refused("--epochs 0"):
         geoloc.classify(text="wahala", model=foreign, areas=True)
 
 
@@ -139,9 +139,9 @@ def test_someone_elses_classifier_can_be_given_positions(foreign):
 
 
 def test_an_encoder_without_a_classifier_is_refused(encoder):
-    with pytest.raises(InputError, match="not a trained classifier"):
+    with refused("not a trained classifier"):
         geoloc.load(encoder)
-    with pytest.raises(InputError, match="no model of ours"):
+    with refused("no model of ours"):
         geoloc.train(POSTS, encoder, encoder=encoder, **QUICK)
 
 
@@ -157,5 +157,5 @@ def test_the_defaults_are_the_published_recipe():
 
 def test_without_the_extra_it_says_how_to_install_it(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"pip install .*\[transformer\]"):
+    with refused(r"pip install .*\[transformer\]"):
         geoloc.train(POSTS, tmp_path / "model", method="transformer")

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatialfocus import InputError
 from spatialfocus.maps.frame import Frame
+from tests.refusals import refused
 
 
 def test_data_on_both_sides_of_the_date_line_get_one_small_frame():
@@ -35,5 +35,5 @@ def test_a_line_is_broken_at_the_edge_of_the_world():
 
 @pytest.mark.parametrize("extent", ["mars", "1,2,3", "0,50,10,40", "0,0,nan,1", "0,0,0,1"])
 def test_a_bad_extent_is_refused(extent):
-    with pytest.raises(InputError, match="WEST,SOUTH,EAST,NORTH"):
+    with refused("WEST,SOUTH,EAST,NORTH"):
         Frame.parse(extent)

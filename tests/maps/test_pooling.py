@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spatialfocus
-from spatialfocus.counting.matrix import Cells, TermCounts
-from spatialfocus.grid import Grid
+from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.observed import Model, rings
 from spatialfocus.maps.pooling import Dots
 from spatialfocus.maps.smoothing import steady_rates
-from spatialfocus.sphere import destination
+from spatialfocus.places.grid import Grid
+from spatialfocus.places.sphere import destination
 from tests.pictured import BOSTON, FIJI, START, scattered
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spatialfocus import InputError
 from spatialfocus.maps.matrix import draw_matrix, read_matrix
 from spatialfocus.maps.posterior import draw_posterior
+from tests.refusals import refused
 
 
 def printed(matrix):
@@ -48,7 +48,7 @@ def test_of_several_matrices_the_first_is_read(caplog):
     ],
 )
 def test_what_is_no_matrix_is_refused(lines, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read_matrix(lines)
 
 

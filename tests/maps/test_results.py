@@ -15,6 +15,7 @@ from spatialfocus import InputError
 from spatialfocus.maps import lettering
 from spatialfocus.maps.rates import COLORS
 from tests.pictured import BOSTON, CHICAGO, FIJI, MATH, TOWNS, plant, scattered
+from tests.refusals import refused
 
 
 def texts_of(ax):
@@ -76,9 +77,9 @@ def test_a_pickled_result_leaves_its_counts_behind(counts):
 
 
 def test_the_analyses_do_not_import_matplotlib():
-    code = "import sys, spatialfocus as s; s.fit, s.track, s.spheres; print(*sys.modules)"
+    code = "import sys, spatialfocus as s; s.fit(s.Simulation(rows=999).log()); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "spatialfocus.results" in modules
+    assert "spatialfocus.analyses.fit" in modules
     assert "matplotlib" not in modules
 
 
@@ -164,6 +165,6 @@ def test_only_results_can_be_drawn(counts, tmp_path):
     for table, name in [(pd.DataFrame(fits), "a.png"), (fits, "a.gif"), (fits, "no/a.png")]:
         with pytest.raises(InputError):
             spatialfocus.write_picture(table, tmp_path / name)
-    with pytest.raises(InputError, match="not among"):
+    with refused("not among"):
         spatialfocus.write_picture(fits, tmp_path / "a.png", term="red sox")
     assert not list(tmp_path.iterdir())

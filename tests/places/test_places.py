@@ -5,9 +5,9 @@ import pytest
 import shapely
 
 from spatialfocus import places
-from spatialfocus.errors import InputError
 from spatialfocus.places.gazetteer import read_cities
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
+from tests.refusals import refused
 
 
 def test_a_city_wins_over_its_suburbs_but_not_over_other_cities():
@@ -66,7 +66,7 @@ def test_locate(typed, name):
     ],
 )
 def test_locate_never_guesses(typed, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         places.locate(typed)
 
 
@@ -83,7 +83,7 @@ def test_states_and_surroundings():
     lat, lon = [40.78, 42.65, 40.22, 45.5], [-73.97, -73.75, -74.76, -73.57]
     assert places.area("NY").contains(lat, lon).tolist() == [True, True, False, False]
     assert places.area("New York City").contains(lat, lon).tolist() == [True, False, False, False]
-    with pytest.raises(InputError, match="GeoJSON"):
+    with refused("GeoJSON"):
         places.area("Bavaria")
 
 
@@ -124,11 +124,11 @@ def test_polygons_with_holes_knots_and_the_date_line(tmp_path):
 
 def test_bad_geojson_is_refused(tmp_path):
     path = write_polygons(tmp_path / "a.geojson", metres=[box(500_000, 4e6, 510_000, 4.1e6)])
-    with pytest.raises(InputError, match="WGS 84"):
+    with refused("WGS 84"):
         places.read_polygons(path)
     for content, message in [("{", "not valid"), ("[]", "not valid"), ("{}", "no polygon")]:
         path.write_text(content)
-        with pytest.raises(InputError, match=message):
+        with refused(message):
             places.read_polygons(path)
 
 
@@ -136,5 +136,5 @@ def test_a_position_may_be_a_pair():
     assert places.locate((42.36, -71.06)) == places.locate("42.36,-71.06")
     assert places.area((42.36, -71.06)).contains([42.5, 43.5], [-71, -71]).tolist() == [True, False]
     for pair in [(151, -33), (np.nan, 0), (1, 2, 3), ("a", "b")]:
-        with pytest.raises(InputError, match="not a position"):
+        with refused("not a position"):
             places.area(pair)

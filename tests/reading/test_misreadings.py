@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import spatialfocus
-from spatialfocus.errors import InputError
 from spatialfocus.reading import ReadOptions, open_documents, open_rows
 from tests.reading.samples import LOG, assert_is_the_log, read, table_of
+from tests.refusals import refused
 
 ROW = pd.DataFrame({"query": ["a"], "lat": 1, "lon": 2})
 
@@ -26,14 +26,14 @@ def notes(caplog):
     "where", ["user!=u1", "lat>=1", "lat <= 1", "lat>1", "user==u1", "user~=u", {"user!": "u1"}]
 )
 def test_where_has_one_operator(where):
-    with pytest.raises(InputError, match="only operator"):
+    with refused("only operator"):
         ReadOptions(where=where)
 
 
 def test_a_where_value_without_rows_is_named(save, small_blocks, caplog):
     path = save(LOG.assign(device=["tv"] * 64 + ["phone"]).to_csv())
     assert len(read(path, where=["device=Phone", "device=tablte"])) == 1
-    assert caplog.messages[-1].endswith("has device=tablte: check --where")
+    assert caplog.messages[-1].endswith("has device=tablte: check `where`")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_users_go_by_many_names_and_none_can_be_kept(name, notes):
     assert_is_the_log(read(LOG.rename(columns={"user": name})))
     assert "no user column" not in notes.text
     for options in ({}, {"user_column": "none"}):
-        with pytest.raises(InputError, match="identifies users"):
+        with refused("identifies users"):
             read(LOG.assign(**{name: "x"}), keep=[name], **options)
     documents = open_documents(LOG.assign(**{name: "x"}), located=True, keep=[name])
     assert set(table_of(documents)[f"keep:{name}"]) == {"x"}
@@ -67,9 +67,9 @@ def test_a_log_without_users_gets_a_note(notes):
 @pytest.mark.parametrize("numbers", [0.123, "19721", 202603])
 def test_small_numbers_are_not_times(numbers):
     assert_is_the_log(read(LOG.assign(date=LOG.time, time=numbers)))
-    with pytest.raises(InputError, match=f"numbers like {numbers}.*before 1973"):
+    with refused(f"numbers like {numbers}.*before 1973"):
         read(LOG.assign(time=numbers))
-    with pytest.raises(InputError, match="before 1973"):
+    with refused("before 1973"):
         read(LOG.assign(date=LOG.time, time=numbers), time_column="time")
 
 
@@ -146,7 +146,7 @@ def test_javascript_dates():
     ],
 )
 def test_other_layouts_are_named(name, content, message, save):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read(save(content, name))
 
 
@@ -154,7 +154,7 @@ def test_a_region_is_a_state_only_if_it_holds_states():
     log = pd.DataFrame({"query": "a", "city": ["Boston", "Seattle"], "region": ["East", "West"]})
     assert read(log)["lon"].round().tolist() == [-71, -122]
     assert read(log.assign(city="Portland", region="Maine"))["lon"].round().tolist() == [-70, -70]
-    with pytest.raises(InputError, match="no lat and lon"):
+    with refused("no lat and lon"):
         read(log.drop(columns="city"))
 
 
@@ -173,7 +173,7 @@ def test_documents_line_up_with_their_rows_whatever_is_kept(save, keep):
 
 
 def test_a_table_with_an_unknown_text_column_is_not_plain_text(save):
-    with pytest.raises(InputError, match="--text-column"):
+    with refused("--text-column"):
         open_documents(save("id,blurb\n1,bom dia\n2,hello\n", "posts"), located=False)
 
 
@@ -182,7 +182,7 @@ def test_two_digit_years_may_come_first(save):
         save(LOG.to_csv(date_format=f"{date} %H:%M:%S"), name)
         for date, name in [("%y-%m-%d", "first.csv"), ("%d-%m-%y", "last.csv")]
     )
-    with pytest.raises(InputError, match="--date-order dmy or --date-order ymd"):
+    with refused("--date-order dmy or --date-order ymd"):
         read(first)
     assert_is_the_log(read(first, date_order="ymd"))
     assert_is_the_log(read(last))
@@ -193,7 +193,7 @@ def test_times_as_kibana_exports_them(save):
 
 
 def test_an_unreadable_time_is_shown():
-    with pytest.raises(InputError, match="such as 'teatime'"):
+    with refused("such as 'teatime'"):
         read(ROW.assign(time="teatime"))
 
 
@@ -206,7 +206,7 @@ def test_a_bare_date_keeps_its_day_in_every_zone(zone):
 
 @pytest.mark.parametrize("zone", ["PST", "UTC+2", "Europe/Berlin", "Eastern Time"])
 def test_a_zone_in_the_header_is_not_passed_over(zone):
-    with pytest.raises(InputError, match="--timezone"):
+    with refused("--timezone"):
         read(ROW.assign(**{f"Time ({zone})": "2025-03-01 10:00"}))
     for name, time in [(zone, "2025-03-01 10:00Z"), ("UTC", "2025-03-01 10:00")]:
         assert read(ROW.assign(**{f"Time ({name})": time}))["time"].tolist() == [1740823200]
@@ -244,7 +244,7 @@ def test_counts_stored_among_the_logs_are_not_a_log(save, tmp_path):
 
 @pytest.mark.parametrize("order", ["time query lat lon user", "time user lon lat query"])
 def test_joined_exports_with_their_columns_in_another_order(save, order):
-    with pytest.raises(InputError, match="second header"):
+    with refused("second header"):
         read(save(LOG.to_csv(index=False) + LOG[order.split()].to_csv(index=False)))
 
 
@@ -281,12 +281,12 @@ def test_daily_files_settle_the_order_of_each_others_dates(save, tmp_path):
         save(rows.to_csv(date_format="%d/%m/%Y %H:%M:%S"), f"{day}.csv")
     assert_is_the_log(read(tmp_path))
     save(LOG[-1:].to_csv(date_format="%m/%d/%Y %H:%M:%S"), "other.csv")
-    with pytest.raises(InputError, match="--date-order"):
+    with refused("--date-order"):
         read(tmp_path)
 
 
 def test_ids_that_a_spreadsheet_rounded():
-    with pytest.raises(InputError, match="rounded the ids"):
+    with refused("rounded the ids"):
         read(ROW.assign(user="1.23450E+11"))
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spatialfocus.errors import InputError
 from tests.reading.samples import read
+from tests.refusals import refused
 
 random = np.random.default_rng(0)
 LOG = pd.DataFrame(
@@ -24,7 +24,7 @@ LOG = pd.DataFrame(
 def test_counts_under_any_name_are_not_taken_for_single_queries(save, name, further):
     grouped = LOG.groupby(["query", "lat", "lon", *further]).size().reset_index(name=name)
     for source in (grouped, save(grouped.to_csv())):
-        with pytest.raises(InputError, match=rf"--count-column \(perhaps {name}\)"):
+        with refused(rf"--count-column \(perhaps {name}\)"):
             read(source)
         assert read(source, count_column=name)["count"].sum() == len(LOG)
         assert len(read(source, count_column="none")) == len(grouped)
@@ -55,7 +55,7 @@ def test_one_odd_row_does_not_hide_the_counts(odd):
         grouped = pd.concat([grouped, grouped[:1]])
     else:
         grouped.loc[7, "n"] = odd
-    with pytest.raises(InputError, match="--count-column"):
+    with refused("--count-column"):
         read(grouped)
 
 

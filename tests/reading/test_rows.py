@@ -9,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading import ReadOptions, open_rows
 from spatialfocus.reading.limits import MAX_LINE_BYTES
+from spatialfocus.runtime.errors import InputError
 from tests.reading.samples import LOG, assert_is_the_log, read, table_of
+from tests.refusals import refused
 
 CLEAN = LOG.to_csv(index=False)
 WHOLE_GZIP = gzip.compress(CLEAN.encode() * 3)
@@ -52,7 +53,7 @@ REFUSALS = {
 
 @pytest.mark.parametrize("message", REFUSALS)
 def test_bad_input_gets_one_line_that_names_the_cause(message, save):
-    with pytest.raises(InputError, match=message) as caught:
+    with refused(message) as caught:
         read(save(REFUSALS[message]))
     assert "\n" not in str(caught.value)
 
@@ -62,7 +63,7 @@ def test_bad_input_gets_one_line_that_names_the_cause(message, save):
     [b"query,lat,lon\n", b'query,lat,lon\n"', b'{"text": "a", "lat": 1, "lon": 2}\n', b'{"a": "'],
 )
 def test_an_endless_line_is_refused(start, save):
-    with pytest.raises(InputError, match="longer than the limit of 32 MB"):
+    with refused("longer than the limit of 32 MB"):
         read(save(start + b"a" * (MAX_LINE_BYTES + 1), "log"))
 
 
@@ -87,7 +88,7 @@ def test_bad_options_are_refused(options):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"absent\.csv: no such file"):
+    with refused(r"absent\.csv: no such file"):
         read(tmp_path / "absent.csv")
 
 
@@ -154,7 +155,7 @@ def test_slices():
 
 
 def test_files_must_have_the_same_kinds_of_column():
-    with pytest.raises(InputError, match="--user-column none"):
+    with refused("--user-column none"):
         read([LOG.drop(columns="user"), LOG])
 
 
@@ -196,7 +197,7 @@ def test_totals_list_the_places_without_the_term():
     places = found[found.text.isna()]
     assert places.groupby("time")["total"].sum().to_dict() == {1704067200: 60, 1704070800: 60}
     assert not places["count"].any()
-    with pytest.raises(InputError, match=r"lacks the place.*3,2"):
+    with refused(r"lacks the place.*3,2"):
         read(table, totals=totals[:1])
 
 
@@ -236,7 +237,7 @@ def test_each_address_is_looked_up_once(database, save, small_blocks, monkeypatc
 )
 def test_a_damaged_database_is_named(damage, database, save):
     path = save(damage(database.read_bytes()), "bad.mmdb")
-    with pytest.raises(InputError, match=r"bad\.mmdb is damaged"):
+    with refused(r"bad\.mmdb is damaged"):
         read(pd.DataFrame({"query": "a", "ip": ["11.1.0.7"]}), geoip=path)
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import geoloc
 import spatialfocus
-from spatialfocus.errors import InputError
-from spatialfocus.output import write_table
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.output import write_table
 from tests.reading.samples import as_csv
 
 

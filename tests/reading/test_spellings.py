@@ -13,10 +13,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading import open_documents, open_rows
 from spatialfocus.reading.formats import quotes
 from tests.reading.samples import LOG, as_csv, assert_is_the_log, read, table_of
+from tests.refusals import refused
 
 HEADER, RECORDS = list(LOG), LOG.astype(str).values.tolist()
 CLEAN = as_csv([HEADER, *RECORDS])
@@ -70,7 +70,7 @@ def test_every_spelling_reads_as_the_clean_log(name, save, small_blocks):
 @pytest.mark.parametrize("encoding", ["utf-16", "gb18030"])
 def test_other_encodings_ask_for_the_flag(encoding, save):
     path = save(CLEAN.encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
+    with refused("--encoding"):
         read(path)
     assert_is_the_log(read(path, encoding=encoding))
 
@@ -85,7 +85,7 @@ def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     assert_is_the_log(read(path), LOG.replace({"=1+1": "1+1"}))
     with pd.ExcelWriter(path, mode="a") as writer:
         cells[:2].to_excel(writer, sheet_name="April")
-    with pytest.raises(InputError, match=r"March, April.*--sheet"):
+    with refused(r"March, April.*--sheet"):
         read(path)
     assert len(read(path, sheet="April")) == 2
 
@@ -153,7 +153,7 @@ def test_documents_in_a_table_keep_their_empty_rows(name, content, save):
 
 
 def test_a_malformed_document_is_an_error_rather_than_a_gap(save):
-    with pytest.raises(InputError, match=r"line 3 .* 3 fields"):
+    with refused(r"line 3 .* 3 fields"):
         table_of(open_documents(save("id,text\n1,a\n2,b,c\n"), located=False))
 
 

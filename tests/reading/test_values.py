@@ -12,14 +12,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading import geoip
 from spatialfocus.reading.points import read_points
 from spatialfocus.reading.times import Clock
 from spatialfocus.reading.urls import from_urls
 from spatialfocus.reading.values import to_amounts, to_degrees
-from spatialfocus.utf8 import utf8_buffers
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.text.utf8 import utf8_buffers
 from tests.reading.samples import read
+from tests.refusals import refused
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 INSTANTS = st.lists(st.integers(200_000_000, 2_500_000_000), min_size=1, max_size=5)
@@ -101,7 +102,7 @@ def test_day_and_month_are_told_apart_by_any_row_or_asked_for():
     assert times_of(["01/02/2024", "01/13/2024"])[0] == "2024-01-02T00:00:00"
     assert times_of(["01/02/2024"], date_order="dmy") == ["2024-02-01T00:00:00"]
     for dates in (["01/02/2024"], ["13/02/2024", "02/13/2024"]):
-        with pytest.raises(InputError, match="--date-order"):
+        with refused("--date-order"):
             times_of(dates)
 
 
@@ -114,7 +115,7 @@ def test_day_and_month_are_told_apart_by_any_row_or_asked_for():
     ],
 )
 def test_times_that_lost_their_meaning_are_refused(value, flag):
-    with pytest.raises(InputError, match=flag):
+    with refused(flag):
         times_of([value])
 
 
@@ -149,7 +150,7 @@ def test_the_decimal_mark_comes_from_the_file_or_the_flag(save):
     assert read(save("query;lat;lon;count\na;1,5;2,5;1.234"))["count"][0] == 1234
     assert read(save('query,lat,lon,count\na,1,2,"1,234"'))["count"][0] == 1234
     path = save("query;lat;lon;count\na;1;2;1.234")
-    with pytest.raises(InputError, match="--decimal"):
+    with refused("--decimal"):
         read(path)
     assert read(path, decimal=".")["count"][0] == 1.234
 

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 
 import spatialfocus
-from spatialfocus import InputError
+from spatialfocus.places.sphere import distance_km
 from spatialfocus.report import terms as report_terms
 from spatialfocus.report import writing
 from spatialfocus.report.timeline import MAX_WINDOWS, Schedule
 from spatialfocus.report.writing import write_report
-from spatialfocus.sphere import distance_km
 from tests.pictured import BOSTON, CHICAGO, MARKUP, MATH, SCRIPT, START, TOWNS, plant, scattered
+from tests.refusals import refused
 
 
 def data_of(path):
@@ -114,6 +114,6 @@ def test_any_span_of_time_gets_a_bounded_slider(hours):
 def test_a_refused_report_leaves_the_earlier_one(tmp_path, rows, options, message):
     path = tmp_path / "r.html"
     path.write_text("earlier")
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         write_report(scattered([BOSTON], rows, 5), path, **options)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

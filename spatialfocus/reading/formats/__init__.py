@@ -3,16 +3,16 @@
 import re
 from typing import Any
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.formats.access_log import AccessLog, first_request
 from spatialfocus.reading.formats.base import Format
-from spatialfocus.reading.formats.columnar import Frame, Parquet
+from spatialfocus.reading.formats.columnar import InMemoryTable, Parquet
 from spatialfocus.reading.formats.delimited import Delimited, has_header
 from spatialfocus.reading.formats.json_lines import JsonLines, looks_like_json
 from spatialfocus.reading.formats.lines import PlainText
 from spatialfocus.reading.formats.workbook import Workbook
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source
+from spatialfocus.runtime.errors import InputError
 
 # A NUL on the first line or among other control bytes; alone, it may just pad a field.
 _BINARY = re.compile(rb"\A[^\n]*\0|\0[^\n]*[\1-\10]")
@@ -21,7 +21,7 @@ _BINARY = re.compile(rb"\A[^\n]*\0|\0[^\n]*[\1-\10]")
 def open_format(source: Any, options: ReadOptions, *, plain_text: bool) -> Format | None:
     """Open a Source or a DataFrame; None if it is empty. `plain_text` allows a document a line."""
     if not isinstance(source, Source):
-        return Frame(source)
+        return InMemoryTable(source)
     head = source.head()
     if not (head if plain_text else head.strip()):
         return None

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.delimited import read_fields, split_records
 from spatialfocus.reading.formats.lines import TextFormat
-from spatialfocus.reading.sources import Block, Source
+from spatialfocus.reading.sources import Source, TextBlock
+from spatialfocus.runtime.errors import InputError
 
 _LINE = re.compile(
     r"(?:(?P<host>\S+) )??(?P<ip>\S+) (?:-|unknown) [^\[\n]{1,200} "
@@ -35,7 +35,7 @@ class AccessLog(TextFormat):
         needed = _FIELDS[self.columns[-1]] + self.shift + 1
         self.width = max(needed, len(next(split_records(first.string, " "))))
 
-    def parse(self, block: Block, names: Sequence[str]) -> Raw:
+    def parse(self, block: TextBlock, names: Sequence[str]) -> Raw:
         data = _percent_escapes(block.data)
         wanted = {name: _FIELDS[name] + self.shift for name in names}
         wanted |= {"time": 3 + self.shift, "zone": 4 + self.shift}

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.limits import MAX_COLUMNS
+from spatialfocus.runtime.errors import InputError
 
 BATCH_ROWS = 1 << 17
 SAMPLE_ROWS = 5000
@@ -24,7 +24,7 @@ class Raw:
     first_malformed: Callable[[], str] | None = None
 
     @classmethod
-    def of(cls, table: Any, names: Sequence[str]) -> "Raw":
+    def of(cls, table: Any, names: Sequence[str]) -> Raw:
         arrays = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
         return cls(dict(zip(names, arrays, strict=True)), table.num_rows)
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
 
-from spatialfocus.errors import InputError
-from spatialfocus.parallel import slices
 from spatialfocus.reading.formats.base import BATCH_ROWS, SAMPLE_ROWS, Format, Piece, Raw
 from spatialfocus.reading.sources import Source
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.threads import slices
 
 Path = tuple[str, ...]
 
@@ -27,8 +28,6 @@ class Parquet(Format):
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[Any]:
-        import pyarrow.parquet as pq
-
         try:
             with pq.ParquetFile(self.file, buffer_size=1 << 20, pre_buffer=False) as file:
                 yield file
@@ -47,7 +46,7 @@ class Parquet(Format):
         return next(self.pieces(names, SAMPLE_ROWS), None)
 
 
-class Frame(Format):
+class InMemoryTable(Format):
     """A pandas DataFrame, or anything else that Arrow can make a table of."""
 
     name = "the DataFrame"
@@ -79,7 +78,7 @@ def _to_arrow(values: Any) -> pa.Array:
         values = values.dt.to_timestamp()
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
+    except pa.ArrowException, TypeError, OverflowError, UnicodeError:
         # Mixed types, or objects such as shapely points, whose text is WKT.
         texts = [str(value).encode(errors="replace") for value in values]
         return pa.array(texts, pa.large_string(), mask=values.isna().to_numpy())

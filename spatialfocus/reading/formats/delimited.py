@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.columns import DOCUMENT_NAMES, USUAL_NAMES, column_key, header_score
 from spatialfocus.reading.formats import quotes
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat
 from spatialfocus.reading.limits import MAX_LINE_BYTES
 from spatialfocus.reading.options import ReadOptions
-from spatialfocus.reading.sources import HEAD_BYTES, Block, Source
+from spatialfocus.reading.sources import HEAD_BYTES, Source, TextBlock
+from spatialfocus.runtime.errors import InputError
 
 TITLE_ROWS = 40
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
@@ -116,7 +116,7 @@ class Delimited(TextFormat):
         if header.line > 1:
             self.description += f", with its header on line {header.line}"
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         """Blocks of standard CSV. Files without quotes never wait for the compiled scanner."""
         width, standard = len(self.columns), False
 
@@ -130,11 +130,13 @@ class Delimited(TextFormat):
 
         for block in self.source.blocks(cut, self.header.end):
             if not standard and b'"' in block.data:
-                block = Block(quotes.repair_quotes(block.data, self.delimiter, width), block.offset)
+                block = TextBlock(
+                    quotes.repair_quotes(block.data, self.delimiter, width), block.offset
+                )
             standard = False
             yield block
 
-    def parse(self, block: Block, names: Sequence[str]) -> Raw:
+    def parse(self, block: TextBlock, names: Sequence[str]) -> Raw:
         data, wanted = block.data, [self.columns.index(name) for name in names]
         if self.padded:
             table, rejected = self._fitted(split_records(data.decode(), self.delimiter), wanted)
@@ -200,7 +202,7 @@ class Delimited(TextFormat):
             return table
         return table.take(np.delete(np.arange(len(table)), suspects))
 
-    def _explain(self, block: Block, record: list[str]) -> str:
+    def _explain(self, block: TextBlock, record: list[str]) -> str:
         fields = (re.escape(field.encode()).replace(b'"', b'"+') for field in record[:50])
         line = re.search(b'(?m)^"?' + b'"?. *"?'.join(fields), block.data)
         at = line.start() if line else 0

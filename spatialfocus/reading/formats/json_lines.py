@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.columns import header_score
 from spatialfocus.reading.formats.base import SAMPLE_ROWS, Raw
 from spatialfocus.reading.formats.lines import TextFormat, split_lines
 from spatialfocus.reading.limits import MAX_LINE_BYTES, MAX_NESTING
 from spatialfocus.reading.options import ReadOptions
-from spatialfocus.reading.sources import Block, Source
+from spatialfocus.reading.sources import Source, TextBlock
 from spatialfocus.reading.sql import evaluate
+from spatialfocus.runtime.errors import InputError
 
 # Where APIs put their records: Algolia, Twitter v2 and v1, GeoJSON, and common others.
 _ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "rows", "items")
@@ -74,13 +74,13 @@ class JsonLines(TextFormat):
     def _too_deep(self) -> InputError:
         return InputError(f"{self.name} nests its fields past the limit of {MAX_NESTING} levels")
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         if self.line_by_line:
             yield from self.source.blocks()
             return
         records = itertools.chain.from_iterable(map(_records, self._values()))
         while lines := list(map(json.dumps, itertools.islice(records, SAMPLE_ROWS))):
-            yield Block("\n".join(lines).encode(), 0)
+            yield TextBlock("\n".join(lines).encode(), 0)
 
     def _values(self) -> Iterator[Any]:
         """The values that follow one another in the file or in its outermost lists."""
@@ -90,7 +90,7 @@ class JsonLines(TextFormat):
             try:
                 text += text_decoder.decode(chunk, final=not chunk)
             except UnicodeDecodeError:
-                self.source.check_text(Block(text.encode() + chunk, offset))
+                self.source.check_text(TextBlock(text.encode() + chunk, offset))
             at = 0
             while (at := _BETWEEN_VALUES.match(text, at).end()) < len(text):  # type: ignore[union-attr]
                 if text[at] == "[]"[in_list]:
@@ -121,7 +121,7 @@ class JsonLines(TextFormat):
         where = self.source.where(offset + len(text[:position].encode()))
         return InputError(f"{where} is cut short or not valid JSON ({reason})")
 
-    def parse(self, block: Block, names: Sequence[str]) -> Raw:
+    def parse(self, block: TextBlock, names: Sequence[str]) -> Raw:
         lines = pc.utf8_trim(split_lines(block.data), " \t\r\ufeff")
         pointers = [
             "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in self.paths[name])
@@ -144,7 +144,7 @@ class JsonLines(TextFormat):
             raw.first_malformed = functools.partial(self._explain, block, first)
         return raw
 
-    def _explain(self, block: Block, line: int) -> str:
+    def _explain(self, block: TextBlock, line: int) -> str:
         before = sum(len(text) + 1 for text in block.data.split(b"\n")[:line])
         return f"{self.source.where(block.offset + before)} is not a JSON object: mend or remove it"
 
@@ -156,7 +156,7 @@ def looks_like_json(head: bytes) -> bool:
 def _loads(line: bytes) -> Any:
     try:
         return json.loads(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.reading.formats.base import Format, Piece, Raw
-from spatialfocus.reading.sources import Block, Source
+from spatialfocus.reading.sources import Source, TextBlock
 
 
 class TextFormat(Format):
@@ -17,14 +17,14 @@ class TextFormat(Format):
         self.source, self.name, self.rereadable = source, source.name, source.is_file
 
     @abstractmethod
-    def parse(self, block: Block, names: Sequence[str]) -> Raw: ...
+    def parse(self, block: TextBlock, names: Sequence[str]) -> Raw: ...
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         return self.source.blocks()
 
     @functools.cached_property
-    def first_block(self) -> Block | None:
-        self._later_blocks: Iterator[Block] | None = self.blocks()
+    def first_block(self) -> TextBlock | None:
+        self._later_blocks: Iterator[TextBlock] | None = self.blocks()
         return next(self._later_blocks, None)
 
     def first_piece(self, names: Sequence[str]) -> Piece | None:
@@ -37,7 +37,7 @@ class TextFormat(Format):
             for block in itertools.chain([first], later) if later else self.blocks():
                 yield functools.partial(self._checked, block, names)
 
-    def _checked(self, block: Block, names: Sequence[str]) -> Raw:
+    def _checked(self, block: TextBlock, names: Sequence[str]) -> Raw:
         self.source.check_text(block)
         return self.parse(block, names)
 
@@ -49,7 +49,7 @@ class PlainText(TextFormat):
         super().__init__(source)
         self.columns = ["text"]
 
-    def parse(self, block: Block, names: Sequence[str]) -> Raw:
+    def parse(self, block: TextBlock, names: Sequence[str]) -> Raw:
         lines = pc.ascii_rtrim(split_lines(block.data), "\r")
         return Raw({"text": lines}, len(lines))
 

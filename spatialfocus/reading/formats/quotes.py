@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatialfocus.parallel import inline_kernel, kernel, lean_kernel
+from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 
 _QUOTE, _BACKSLASH, _NEWLINE, _RETURN, _TAB = b'"\\\n\r\t'
 _STRAY, _UNFINISHED = -1, -2

@@ -7,22 +7,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+lazy from python_calamine import CalamineError, load_workbook
 
-from spatialfocus.errors import InputError
 from spatialfocus.reading.columns import header_score, listing
 from spatialfocus.reading.formats.base import Format, Piece, Raw
 from spatialfocus.reading.formats.delimited import TITLE_ROWS
 from spatialfocus.reading.limits import MAX_SHEET_BYTES
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source
+from spatialfocus.runtime.errors import InputError
 
 _BATCH_ROWS = 1 << 14
 
 
 class Workbook(Format):
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        from python_calamine import CalamineError, load_workbook
-
         self.name = source.name
         file = source.seekable()
         try:

@@ -8,9 +8,9 @@ import pytest
 from geoloc.classic import blocks
 from geoloc.classic.c_model import read_c_model
 from geoloc.kde.scoring import Scoring, best_points
-from spatialfocus.errors import InputError
 from spatialfocus.reading import sources
 from tests.kde_reference import Reference, as_tokens, simulated_documents
+from tests.refusals import refused
 
 DOCUMENTS = [*simulated_documents(80), (10.5, 10.5, ["#END#", "#tag"]), (0, 0, ["nowhere"])]
 QUERIES = [["boston1", "common1"], ["lagos3"], ["#END#"], ["alert0", "alert2"], ["nowhere"]]
@@ -40,5 +40,5 @@ def test_a_c_model_that_is_cut_anywhere_is_refused(tmp_path):
     ends_of_sections = [text.index(name) for name in (b"#CENTROIDS#", b"#WORD# 3", b"#WORDMATRIX#")]
     for length in [*range(30, len(text), len(text) // 20), *ends_of_sections, len(text) - 3]:
         (tmp_path / "model").write_bytes(text[:length])
-        with pytest.raises(InputError, match="truncated or damaged"):
+        with refused("truncated or damaged"):
             read_c_model(tmp_path / "model")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from geoloc.classic import Lines, blocks, read_feature_lines
 from geoloc.classic.lines import split_features
-from spatialfocus.errors import InputError
 from spatialfocus.reading import sources
+from tests.refusals import refused
 
 CLEAN = b"42.5,-71,Red,sox\n0,0\n-33.9,151.2,caf\xc3\xa9,7\n"
 DOCUMENTS = [(42.5, -71, ["Red", "sox"]), (0, 0, []), (-33.9, 151.2, ["café", "7"])]
@@ -80,7 +80,7 @@ def test_features_that_are_not_utf8_stay_distinct(read, caplog):
     ],
 )
 def test_a_malformed_line_is_reported_with_its_number(read, small_blocks, line, cause):
-    with pytest.raises(InputError, match=rf"^line 14 of .*lines\.txt.*{cause}"):
+    with refused(rf"^line 14 of .*lines\.txt.*{cause}"):
         read(CLEAN * 4 + b"\n" + line + b"\n" + CLEAN)
 
 
@@ -94,7 +94,7 @@ def test_a_malformed_line_is_reported_with_its_number(read, small_blocks, line, 
     ],
 )
 def test_an_unusable_file_is_refused(read, content, cause):
-    with pytest.raises(InputError, match=cause):
+    with refused(cause):
         read(content)
 
 

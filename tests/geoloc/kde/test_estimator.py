@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV
 import geoloc
 from geoloc import classic
 from geoloc.kde import KDEGeolocator
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
 from tests.kde_reference import TOWNS, Reference, as_lines, simulated_documents
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -9,8 +9,8 @@ from geoloc.kde import scoring as engine
 from geoloc.kde.model import KDEModel, keep_features
 from geoloc.kde.scoring import Scoring, best_cells, best_points, evidence, posteriors
 from geoloc.kde.smoothing import Smoothing
-from spatialfocus.errors import InputError
 from tests.kde_reference import Reference, as_tokens, simulated_documents
+from tests.refusals import refused
 
 QUERIES = [words for *_, words in simulated_documents(40, seed=1)]
 QUERIES += [[], ["unseen"], ["lagos1", "unseen", "lagos1"], ["suva0", "boston2", "common1"] * 400]
@@ -117,9 +117,9 @@ def test_evidence_is_the_damped_likelihood_in_the_cells_asked_for():
 
 
 def test_settings_that_leave_nothing_are_refused():
-    with pytest.raises(InputError, match="threshold of 2"):
+    with refused("threshold of 2"):
         train([(0, 0, ["a"])], 72, 3.0, threshold=2)
-    with pytest.raises(InputError, match="wider kernel"):
+    with refused("wider kernel"):
         train([(0, 0, ["a"])], 72, 0.01)
-    with pytest.raises(InputError, match="prior"):
+    with refused("prior"):
         Scoring(prior=0)

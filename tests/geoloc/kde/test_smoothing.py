@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geoloc.kde.smoothing import Smoothing
-from spatialfocus.errors import InputError
 from tests.kde_reference import Reference
+from tests.refusals import refused
 
 
 def mass_of(smoothing, lat, lon):
@@ -58,5 +58,5 @@ def test_a_wide_kernel_has_mass_and_does_not_overlap_itself(sigma, least):
     [(7, 3, "divide 360"), (0.01, 3, "columns"), (1, 0, "sigma"), (1, math.nan, "sigma")],
 )
 def test_impossible_settings_are_refused(cell_size, sigma, cause):
-    with pytest.raises(InputError, match=cause):
+    with refused(cause):
         Smoothing.of_cell_size(cell_size, sigma)

@@ -9,8 +9,8 @@ from sklearn.model_selection import cross_val_score
 
 import geoloc
 from geoloc import LinearGeolocator
-from spatialfocus.errors import InputError
-from spatialfocus.sphere import distance_km
+from spatialfocus.places.sphere import distance_km
+from tests.refusals import refused
 from tests.simulated_posts import CITIES, simulated_posts
 
 POSTS = simulated_posts(3000, seed=1)
@@ -42,7 +42,7 @@ def test_dataframes_are_taken_as_a_notebook_would_give_them(model):
     np.testing.assert_array_equal(swapped.predict(some["text"]), model.predict(some["text"]))
     for texts in (some, some["text"]):
         assert geoloc.classify(texts, model).index.equals(some.index)
-    with pytest.raises(InputError, match="call fit"):
+    with refused("call fit"):
         LinearGeolocator().predict(["kava"])
 
 
@@ -137,5 +137,5 @@ def test_it_works_with_scikit_learn():
     ],
 )
 def test_bad_examples_are_refused(texts, positions, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         LinearGeolocator().fit(texts, positions)

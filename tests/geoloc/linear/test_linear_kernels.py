@@ -17,7 +17,7 @@ from geoloc.linear.features import KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts
 from geoloc.linear.index import KeyIndex, frozen
 from geoloc.linear.judge import Cases, Judge
 from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, take_census
-from spatialfocus.text import as_strings, tokenize
+from spatialfocus.text.words import as_strings, tokenize
 from tests.simulated_posts import simulated_posts
 
 SITE_ZONE = frozen(np.repeat(np.arange(30, dtype=np.int32), 2))

@@ -1,0 +1,69 @@
+"""Counting rows in bounded memory, with the same steps on threads as on a cluster."""
+
+from pathlib import Path
+
+from spatialfocus.counts.part import count_part
+from spatialfocus.counts.scratch import Scratch
+from spatialfocus.counts.selection import Part
+from spatialfocus.counts.settings import Settings
+from spatialfocus.counts.shuffle import DayShard, Run, gather, plan_shares, sort_run
+from spatialfocus.reading import Report, Rows
+from spatialfocus.runtime.cluster import Workers
+from spatialfocus.runtime.progress import progress_bar
+
+# Shares of the memory limit. Libraries and the reader's buffers need the rest.
+_FOR_WAITING_ROWS = 0.4
+_FOR_COUNTING = 0.4
+_FOR_ONE_RUN = 0.015
+
+
+def sort_rows(
+    rows: Rows, settings: Settings, folder: Path, memory_limit: int, workers: Workers
+) -> list[Run]:
+    """Read all rows into runs, which spill into `folder`."""
+    scratch = Scratch(folder, int(memory_limit * _FOR_WAITING_ROWS))
+    run_bytes = int(memory_limit * _FOR_ONE_RUN)
+    if not workers.remote:
+        return list(workers.map(sort_run, gather(rows.batches(), run_bytes), settings, scratch))
+    runs: list[Run] = []
+    reports = []
+    shares = rows.shares(workers.size)
+    with progress_bar("reading", len(shares), " shares") as bar:
+        for more, report in workers.map(_sort_share, shares, settings, scratch, run_bytes):
+            runs += more
+            reports.append(report)
+            bar.update()
+    rows.finish(reports)
+    return runs
+
+
+def count_runs(
+    runs: list[Run], settings: Settings, results: Scratch, memory_limit: int, workers: Workers
+) -> list[Part]:
+    threads = 1 if workers.remote else workers.size  # on a cluster, the limit is for each worker
+    shares = plan_shares(runs, memory_limit * _FOR_COUNTING / threads, workers.size)
+    parts: list[Part] = []
+    with progress_bar("counting", len(shares), " parts") as bar:
+        for more in workers.map(_count_share, shares, settings, results):
+            parts += more
+            bar.update()
+    return parts
+
+
+def _sort_share(
+    settings: Settings, scratch: Scratch, run_bytes: int, rows: Rows
+) -> tuple[list[Run], Report]:
+    runs = [sort_run(settings, scratch, table) for table in gather(rows.batches(), run_bytes)]
+    return runs, rows.report
+
+
+def _count_share(settings: Settings, results: Scratch, share: DayShard) -> list[Part]:
+    rows = share.rows()
+    if not len(rows["lat"]):
+        return []
+    parts = []
+    # A user may have two values of a column in a day, so its parts would not add up to the whole.
+    for column in (None, *settings.keep):
+        counted = count_part(rows, settings, column)
+        parts.append(Part(share.day, column, len(counted.arrays["slots"]), results.hold(counted)))
+    return parts

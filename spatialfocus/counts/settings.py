@@ -1,0 +1,53 @@
+"""How a log is counted. Counts remember this, so that later days and questions agree with it."""
+
+import re
+from dataclasses import dataclass, field
+
+from spatialfocus.places.grid import Grid
+from spatialfocus.runtime.errors import InputError
+
+UNITS = ("word", "phrase", "query")
+_SMALLEST_MEMORY_LIMIT = 10**6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    unit: str = "phrase"
+    cell_size: float = 0.1
+    keep: tuple[str, ...] = ()
+    keep_contacts: bool = False
+    aliases: dict[str, str] = field(default_factory=dict)
+    # The rows that were counted, as columns and their allowed values.
+    where: dict[str, list[str]] = field(default_factory=dict)
+    # Set when only these terms were counted. Such counts are never stored.
+    only_terms: tuple[str, ...] | None = None
+    is_table: bool = False
+    has_time: bool = False
+    dates_only: bool = False
+    has_user: bool = False
+
+    def __post_init__(self) -> None:
+        if self.unit not in UNITS:
+            raise InputError(f"the unit must be one of {', '.join(UNITS)}, not {self.unit!r}")
+        Grid(self.cell_size)
+        if not all(isinstance(column, str) for column in self.keep):
+            raise InputError("name one column, as text: to divide by two, join them into one")
+        if "*" in self.keep:
+            raise InputError("name each column to keep: every one adds to the size of the counts")
+        distinct = {column.casefold(): column for column in self.keep}
+        object.__setattr__(self, "keep", tuple(distinct.values()))
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.cell_size)
+
+
+def parse_bytes(size: str | int) -> int:
+    """A size such as "500MB" or "2 GiB", in bytes."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", str(size).strip().lower())
+    if match:
+        power = "kmgt".index(match[2]) + 1 if match[2] else 0
+        count = int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+        if count >= _SMALLEST_MEMORY_LIMIT:
+            return count
+    raise InputError(f"the memory limit must be a size such as 500MB or 4GB, not {size!r}")

@@ -1,1 +1,0 @@
-"""What places search for: their distinctive terms, and which of several rival terms leads there."""

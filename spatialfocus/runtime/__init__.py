@@ -1,0 +1,1 @@
+"""What every part runs on: errors, notes, kernels, threads, Dask, and files."""

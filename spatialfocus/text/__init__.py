@@ -1,0 +1,1 @@
+"""From texts to terms: folding, words and hashes."""
