@@ -48,7 +48,9 @@ def convert(
     if layout.timing:
         result["time"] = layout.timing.read(columns, row_filter)
     if layout.users:
-        result["user"] = _users([columns[name] for name in layout.users], layout, origin)
+        result["user"], result["signed_out"] = _users(
+            [columns[name] for name in layout.users], layout, origin
+        )
     for role, column in (("count", layout.count), ("total", layout.total)):
         if column:
             amounts = result[role] = to_amounts(columns[column], layout.decimal, column)
@@ -113,8 +115,8 @@ def _sift_texts(
         row_filter.drop(pc.greater(words, MAX_QUERY_WORDS), report.LONG_QUERY)
 
 
-def _users(columns: list[pa.Array], layout: Layout, origin: str) -> np.ndarray:
-    """The hash of each row's first identifier, or of its place in the input if it has none."""
+def _users(columns: list[pa.Array], layout: Layout, origin: str) -> tuple[np.ndarray, np.ndarray]:
+    """The hash of each row's first id, or of its place if it has none; and which those are."""
     nobody = hash_strings(pa.array(_NO_USER + layout.stand_in_ids))
     hashes = hash_strings(to_text(columns[0]))
     # A look-up by the low bits rules out nearly every row at once.
@@ -128,4 +130,6 @@ def _users(columns: list[pa.Array], layout: Layout, origin: str) -> np.ndarray:
     if len(rows):
         places = pc.binary_join_element_wise(origin, to_text(pa.array(rows)), "\0")
         hashes[rows] = hash_strings(places)
-    return hashes
+    signed_out = np.zeros(len(hashes), bool)
+    signed_out[rows] = True
+    return hashes, signed_out
