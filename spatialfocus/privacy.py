@@ -38,7 +38,7 @@ class Floor:
 
     def say_hidden(self, what: str) -> None:
         """Tell the user that something which they asked for by name is held back."""
-        warn(f"{what}: fewer than {self.users} users stand behind it (--min-users 1 shows it)")
+        warn(f"{what}: that takes {self.users} users, or --min-users 1")
 
 
 def may_quote(cell: str, rows: int) -> bool:

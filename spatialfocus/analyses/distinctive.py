@@ -21,12 +21,13 @@ from spatialfocus.analyses.options import (
     Top,
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.unevenness import Unevenness
 lazy from spatialfocus.counts import partition as partitions
 lazy from spatialfocus.counts.counts import Counts
 lazy from spatialfocus.counts.load import load_counts
-lazy from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+lazy from spatialfocus.counts.matrix import TermCounts
 lazy from spatialfocus.counts.partition import Partition
 lazy from spatialfocus.counts.phrases import without_fragments
 lazy from spatialfocus.counts.terms import as_terms

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from spatialfocus.counts.matrix import MIN_USERS
 from spatialfocus.counts.windows import Timeline
 from spatialfocus.model.evidence import independent_looks, p_values
 from spatialfocus.model.fitter import ALPHA_HIGH, ALPHA_LOW, EVIDENCE, RADIUS, Fitter, as_focus
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, chord_to_km, to_lat_lon
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 
 _ACTIVE_FRACTION = 0.04
 _ACTIVE_COUNT = 3

@@ -19,12 +19,13 @@ from spatialfocus.analyses.options import (
     MinDistance,
 )
 from spatialfocus.counts.options import Cluster, InputKeywords, Source, Terms
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.fit_terms import FitSettings, fit_block
 lazy from spatialfocus.analyses.results import FitResult, Origin
 lazy from spatialfocus.counts.counts import Counts
 lazy from spatialfocus.counts.load import load_counts
-lazy from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+lazy from spatialfocus.counts.matrix import Cells, TermCounts
 lazy from spatialfocus.counts.terms import as_terms
 lazy from spatialfocus.counts.view import EmptySlice
 lazy from spatialfocus.model.centers import MAX_CENTERS

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.model import fitter as columns
 from spatialfocus.model.centers import fit_centers
 from spatialfocus.model.evidence import independent_looks, p_values
 from spatialfocus.model.fitter import Fitter
 from spatialfocus.model.likelihood import NO_BACKGROUND, Focus, constant_log_likelihood
+from spatialfocus.model.power_law import law_constant
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.stats.repeats import discount_repeats, discount_roamers
 
 _FIELD = {name: column for column, name in enumerate(Focus._fields)}
@@ -77,7 +79,7 @@ def fit_block(fitter: Fitter, settings: FitSettings, counts: TermCounts) -> pd.D
             "lat": lat,
             "lon": lon,
             "alpha": alpha,
-            "C": peak * fitter.min_distance**alpha,
+            "C": law_constant(peak, alpha, fitter.min_distance),
             "peak_rate": peak + background,
             "background": background,
             "count": counts.term_totals[terms],

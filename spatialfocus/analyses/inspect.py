@@ -14,9 +14,9 @@ import pyarrow as pa
 from spatialfocus.counts import store
 from spatialfocus.counts.counts import Counts
 from spatialfocus.counts.load import load_counts
-from spatialfocus.counts.matrix import MIN_USERS
 from spatialfocus.counts.options import Source
 from spatialfocus.places import nearest_names
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.reading import ReadOptions, Rows, open_rows, report
 from spatialfocus.reading.columns import listing
 from spatialfocus.reading.options import ReadKeywords

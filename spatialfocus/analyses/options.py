@@ -28,6 +28,3 @@ type MinDistance = Annotated[
 type Background = Annotated[bool, Option("Add a fitted constant rate to the model.")]
 type Centers = Annotated[int | str, Option("Centers for each term.", "K|auto")]
 type Top = Annotated[int, Option("The most to list.", "N", within=(1, math.inf))]
-type MinUsers = Annotated[
-    int, Option("Hold back rows with fewer users.", "N", within=(0, math.inf))
-]

@@ -11,9 +11,6 @@ lazy import numpy as np
 lazy import pandas as pd
 lazy import shapely
 
-from spatialfocus.analyses.options import (
-    MinUsers,
-)
 from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.results import SpheresResult
@@ -38,14 +35,13 @@ def spheres(
         float, Option("N queries have N^C votes.", "C", within=(0.001, math.inf))
     ] = DEFAULT_EXPONENT,
     colors: Annotated[Sequence[str] | None, Option("One for each term.", "#RRGGBB")] = None,
-    min_users: MinUsers = 0,
     **counting: Unpack[InputKeywords],
 ) -> SpheresResult:
     """A row for each cell where any of the terms occurs: the winner, its share of votes, a color.
 
     A term with N queries in a cell has N^exponent votes, and the cell's color is the vote-weighted
     mean of the terms' `colors`. A tie goes to the term named first. `attrs["colors"]` maps each
-    term to its color. Cells whose winner has fewer than `min_users` are left out.
+    term to its color. Cells whose winner has too few users are left out.
     """
     names = as_terms(terms) or []
     if not 2 <= len(names) <= MAX_TERMS:
@@ -73,7 +69,12 @@ def spheres(
             "count": found.counts[winners],
         }
     )
-    table = table[found.users[winners] >= min_users].reset_index(drop=True)
+    shown = view.floor.allows(found.users[winners])
+    if not shown.all():
+        view.floor.say_hidden(
+            f"{np.count_nonzero(~shown):,} of {len(shown):,} winners are left out"
+        )
+    table = table[shown].reset_index(drop=True)
     table.attrs = {"colors": dict(zip(found.terms, colors, strict=True))}
     table.attrs["cell_size"] = view.cells.cell_size
     return SpheresResult.of(table)

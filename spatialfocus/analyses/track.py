@@ -11,7 +11,7 @@ lazy import pandas as pd
 from spatialfocus.analyses.options import (
     DEFAULT_MAX_Q,
     MinDistance,
-    MinUsers,
+    ,
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.runtime.options import Option, with_options
@@ -30,6 +30,7 @@ lazy from spatialfocus.places.sphere import to_lat_lon
 lazy from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.runtime.progress import note
 lazy from spatialfocus.stats.repeats import discount_hours
+lazy from spatialfocus.model.power_law import law_constant
 
 MAX_WINDOWS = 50_000
 # Dynamic programming costs the square of this for each window.
@@ -57,14 +58,13 @@ def track(
         ),
     ] = None,
     min_distance: MinDistance = None,
-    min_users: MinUsers = 0,
     **counting: Unpack[InputKeywords],
 ) -> TrackResult:
     """A row per term and window of time (24h by default, in steps of 1h), with the focus there.
 
     The path minimises the windows' negative log-likelihoods plus `smoothing`, in nats per square
     km, times each squared move. By default the data choose it; 0 fits each window alone. A window
-    without the term, or with fewer than `min_users`, has no focus and says so in `status`; so does
+    without the term, or with too few users, has no focus and says so in `status`; so does
     one that is "uncertain", whose own counts could be chance.
     """
     window_hours = None if window is None else parse_hours(window, "--window")
@@ -80,10 +80,10 @@ def track(
     for number, term in enumerate(found.terms):
         hits, fitted = (Timeline.of(one, number, fitter.rank) for one in (found, steady))
         count = np.array([hits.total(start, start + window_hours) for start in starts])
-        enough = np.array(
-            [hits.users(start, start + window_hours) >= min_users for start in starts]
-        )
+        enough = counts.floor.allows([hits.users(start, start + window_hours) for start in starts])
         shown = enough & (count > 0)
+        if not shown.any():
+            counts.floor.say_hidden(f"no window of {term!r} is shown")
         foci = np.full((len(starts), len(Focus._fields)), np.nan)
         used = smoothing
         if shown.any():
@@ -108,7 +108,7 @@ def track(
             "lon": lon,
             "place": pd.array(nearest_names(lat, lon), "string"),
             "alpha": fits["alpha"],
-            "C": np.exp(fits["log_peak"]) * fitter.min_distance ** fits["alpha"],
+            "C": law_constant(np.exp(fits["log_peak"]), fits["alpha"], fitter.min_distance),
             "count": np.where(enough | (count == 0), count, np.nan),
             "peak_rate": np.exp(fits["log_peak"]),
             "gain": gain,

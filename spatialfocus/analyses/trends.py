@@ -19,13 +19,14 @@ from spatialfocus.analyses.options import (
     Top,
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.events import Event, above_lowest_rate, describe_events
 lazy from spatialfocus.analyses.fit import new_fitter
 lazy from spatialfocus.analyses.track import MESH_SIZE
 lazy from spatialfocus.counts.counts import Counts
 lazy from spatialfocus.counts.load import load_counts
-lazy from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+lazy from spatialfocus.counts.matrix import TermCounts
 lazy from spatialfocus.counts.phrases import without_fragments
 lazy from spatialfocus.counts.terms import as_terms
 lazy from spatialfocus.counts.windows import Span, Timeline, as_times, parse_hours

@@ -27,6 +27,7 @@ from spatialfocus.counts.scratch import ContainerRef, Scratch
 from spatialfocus.counts.selection import Part
 from spatialfocus.counts.settings import Settings, parse_bytes
 from spatialfocus.counts.terms import as_terms, read_aliases, spell
+from spatialfocus.privacy import Floor
 from spatialfocus.reading import ReadKeywords, ReadOptions, Rows, open_rows
 from spatialfocus.runtime.cluster import Workers, open_workers
 from spatialfocus.runtime.errors import InputError, flag_of
@@ -70,6 +71,8 @@ def load_counts(source: Source, terms: Terms = None, **keywords: Unpack[InputKey
         counts = _sliced(_as_asked(counts, chosen, aliases), options)
     if within is not None:
         counts = replace(counts, areas=(*counts.areas, any_of(within)))
+    if (min_users := keywords.get("min_users")) is not None:
+        counts = replace(counts, floor=Floor(min_users))
     return replace(counts, whole=True) if whole else counts
 
 

@@ -8,9 +8,6 @@ import numpy as np
 
 from spatialfocus.places.sphere import to_vectors
 
-# No result names a term, or a term in a place or window, that fewer users than this stand behind.
-MIN_USERS = 5
-
 
 @dataclass(frozen=True)
 class Cells:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
+from spatialfocus.privacy import DEFAULT_MIN_USERS, MOST_MIN_USERS
 from spatialfocus.reading.options import ReadKeywords
 from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import Option
@@ -35,6 +36,15 @@ class CountKeywords(ReadKeywords, total=False):
 
 
 class InputKeywords(CountKeywords, total=False):
+    min_users: Annotated[
+        int,
+        Option(
+            "Show no term, count or position of fewer users.",
+            "N",
+            DEFAULT_MIN_USERS,
+            within=(0, MOST_MIN_USERS),
+        ),
+    ]
     whole: Annotated[bool, Option("Take named terms as whole queries.", default=False)]
     within: Annotated[
         StrPath | Sequence[StrPath] | None,

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from spatialfocus.counts.part import HOURS
 from spatialfocus.counts.scratch import ContainerRef
 from spatialfocus.counts.settings import Settings
+from spatialfocus.privacy import Floor
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Selection:
     words_only: bool = False
     # Whether named terms are whole queries, as a table's always are.
     whole: bool = False
+    floor: Floor = field(default_factory=Floor)
     # Whatever must live as long as the parts do: the holder of their temporary folder.
     owner: Any = None
 

@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.part import HOURS, MICRODEGREES
 from spatialfocus.counts.selection import Part, Selection
 from spatialfocus.counts.terms import EVERY_QUERY, LONGEST_PHRASE, readable, spell
+from spatialfocus.privacy import Floor
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note, warn
 from spatialfocus.runtime.threads import thread_map
@@ -52,6 +53,7 @@ class View:
         self, counts: Selection, origin_hour: int | None = None, by_segment: bool = False
     ) -> None:
         self._counts, self._settings, self._origin_hour = counts, counts.settings, origin_hour
+        self.floor: Floor = counts.floor
         self._sources, everywhere = _locate(counts, by_segment)
         totals = self._read_named([EVERY_QUERY])
         totals = totals.select(totals.counts > 0)
@@ -62,10 +64,17 @@ class View:
         number[occupied] = np.arange(len(occupied))
         self._sources = [replace(source, cells=number[source.cells]) for source in self._sources]
         self.totals = replace(totals, cells=renumbered.astype(np.int32))
+        # The mean position of a few users' rows could be someone's home, so nothing gets to see it.
+        ids, users = everywhere.ids[occupied], self.totals.regroup(self.totals.cells).users
+        lat, lon = np.where(
+            self.floor.allows(users),
+            (everywhere.lat[occupied], everywhere.lon[occupied]),
+            counts.settings.grid.middle(ids),
+        )
         self.cells = Cells(
-            everywhere.ids[occupied],
-            everywhere.lat[occupied],
-            everywhere.lon[occupied],
+            ids,
+            lat,
+            lon,
             self.totals.dense(0, len(occupied)),
             everywhere.cell_size,
         )
@@ -158,7 +167,10 @@ class View:
             sums.append(np.diff(np.concatenate([[0], running])[starts - starts[0]]))
         # Most terms are rare. These sums ignore the slice, so they drop no term that is not.
         distinct, numbers = np.unique(np.concatenate(hashes), return_inverse=True)
-        common = np.bincount(numbers, np.concatenate(sums)) >= max(min_count, MIN_USERS) - 1e-3
+        common = (
+            np.bincount(numbers, np.concatenate(sums))
+            >= max(min_count, self.floor.users * (self.floor.users > 1)) - 1e-3
+        )
         common &= distinct != hash_strings(as_strings([EVERY_QUERY]))
         row_of = np.where(common, np.cumsum(common) - 1, -1)
         rows_by_part = np.split(row_of[numbers], np.cumsum(list(map(len, hashes)))[:-1])
@@ -171,7 +183,7 @@ class View:
         once = np.unique(np.concatenate(named_rows), return_index=True)[1]
         terms = pa.concat_arrays(names).take(once)
         block = self._add_up(terms, pieces)
-        listed = (block.term_totals >= min_count) & (block.term_users >= MIN_USERS)
+        listed = (block.term_totals >= min_count) & self.floor.allows(block.term_users)
         if self._counts.words_only:
             aliased = pc.is_in(terms, as_strings(list(self._settings.aliases.values())))
             phrases = pc.and_not(pc.match_substring(terms, " "), aliased)

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from spatialfocus.analyses.results import FitResult, Origin
 from spatialfocus.analyses.spheres import palette
-from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.terms import comparable
 from spatialfocus.maps import basemap, rates
 from spatialfocus.maps.centers import draw_centers
@@ -26,9 +26,11 @@ from spatialfocus.maps.lettering import (
     headline,
     shortened,
 )
-from spatialfocus.maps.observed import Model, close_frame, find_terms, frame_for_data, rings
+from spatialfocus.maps.observed import close_frame, find_terms, frame_for_data, rings
 from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.model.power_law import PowerLaw
 from spatialfocus.places.sphere import to_vectors
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.errors import InputError
 
 _BLUE = "#0072b2"
@@ -55,7 +57,7 @@ def draw(
     if table._origin is None or rows["term"].nunique() != 1:
         return draw_centers(target, rows, extent)
     view, is_table = table._origin.counts.by_cell, table._origin.counts.settings.is_table
-    model, hits = Model.of(rows.to_dict("records")), find_terms(table._origin, rows.head(1))
+    model, hits = PowerLaw.of(rows.to_dict("records")), find_terms(table._origin, rows.head(1))
     whole = frame_for_data(view.cells, model)
     frame = Frame.parse(extent) if extent else close_frame(model, view.cells, hits, whole) or whole
     ax, panel = basemap.lay_out(target, frame.aspect, panel=len(model) > 0)
@@ -95,7 +97,11 @@ def draw_decay(ax: Axes | None, table: FitResult, *, term: str | None = None) ->
     counts, ax = table._origin.counts, ax or basemap.pyplot_figure().add_subplot()
     hits = find_terms(table._origin, rows.head(1))
     _draw_decay(
-        ax, Model.of(rows.to_dict("records")), counts.by_cell.cells, hits, counts.settings.is_table
+        ax,
+        PowerLaw.of(rows.to_dict("records")),
+        counts.by_cell.cells,
+        hits,
+        counts.settings.is_table,
     )
     return ax
 
@@ -133,7 +139,9 @@ def _summary(rows: pd.DataFrame) -> str:
     return f"Center near {first['place']}, ± {radius} km  ·  {alpha}  ·  {count}"
 
 
-def _draw_model(ax: Axes, frame: Frame, model: Model, rows: pd.DataFrame) -> list[tuple[Any, str]]:
+def _draw_model(
+    ax: Axes, frame: Frame, model: PowerLaw, rows: pd.DataFrame
+) -> list[tuple[Any, str]]:
     """The centers, their confidence circles and the contours. Returns the legend's entries."""
     if not len(model):
         return []
@@ -161,7 +169,7 @@ def _draw_model(ax: Axes, frame: Frame, model: Model, rows: pd.DataFrame) -> lis
     return entries
 
 
-def _draw_decay(ax: Axes, model: Model, cells: Cells, hits: TermCounts, is_table: bool) -> None:
+def _draw_decay(ax: Axes, model: PowerLaw, cells: Cells, hits: TermCounts, is_table: bool) -> None:
     basemap.style_chart(ax, "Distance from the center (km)", rates.rate_label(is_table))
     ax.set(xscale="log", yscale="log")
     bands, lowest, entries, any_empty = rings(model, cells, hits), [], [], False

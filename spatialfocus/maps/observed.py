@@ -1,53 +1,23 @@
 """What was observed of a term, to set beside what was fitted: by distance, and window by window."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 lazy from scipy.special import betaincinv
 
 from spatialfocus.analyses.results import Origin
-from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.maps.frame import Frame
-from spatialfocus.places.sphere import KM_PER_DEGREE, chord_to_km, destination, to_vectors
+from spatialfocus.model.power_law import PowerLaw
+from spatialfocus.places.sphere import KM_PER_DEGREE, destination
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.errors import InputError
 
 _RINGS_PER_DECADE = 6
 _REGIONAL_KM = 4000
 _FEWEST_CELLS = 100
-
-
-@dataclass(frozen=True)
-class Model:
-    """A term's fitted centers."""
-
-    lat: np.ndarray
-    lon: np.ndarray
-    alpha: np.ndarray
-    scale: np.ndarray
-    min_distance_km: float
-    background: float = 0.0
-
-    @classmethod
-    def of(cls, rows: Sequence[Mapping[Any, Any]]) -> Model:
-        """From a term's rows of `fit`, as records. Those without a position are left out."""
-        values = np.array([[row[name] for name in ("lat", "lon", "alpha", "C")] for row in rows])
-        lat, lon, alpha, scale = values[~np.isnan(values[:, 0])].T
-        return cls(lat, lon, alpha, scale, rows[0]["min_distance_km"], rows[0].get("background", 0))
-
-    def __len__(self) -> int:
-        return len(self.lat)
-
-    def distances_km(self, vectors: np.ndarray) -> np.ndarray:
-        """From each of the unit vectors to each center, on the last axis, and at least d0."""
-        cosines = vectors @ to_vectors(self.lat, self.lon).T
-        km = chord_to_km(np.sqrt(np.maximum(2 - 2 * cosines, 0)))
-        return np.maximum(km, self.min_distance_km)
-
-    def rates(self, distances_km: np.ndarray) -> np.ndarray:
-        return self.scale * distances_km**-self.alpha + self.background
 
 
 @dataclass(frozen=True)
@@ -68,7 +38,7 @@ class Rings:
         return betaincinv(self.counts + 0.5, misses + 0.5, [[0.025], [0.975]])
 
 
-def rings(model: Model, cells: Cells, counts: TermCounts) -> list[Rings]:
+def rings(model: PowerLaw, cells: Cells, counts: TermCounts) -> list[Rings]:
     """For each center, the bands of the cells that it explains best. `counts` has the one term."""
     distances = model.distances_km(cells.vectors)
     best = model.rates(distances).argmax(axis=1) if len(model) > 1 else np.zeros(len(cells), int)
@@ -102,7 +72,7 @@ def _widen(by_band: TermCounts, narrow: np.ndarray) -> np.ndarray:
     return np.searchsorted(ends[:-1] if count else ends, narrow)
 
 
-def frame_for_data(cells: Cells, model: Model | None = None) -> Frame:
+def frame_for_data(cells: Cells, model: PowerLaw | None = None) -> Frame:
     """The bulk of all queries, and any centers."""
     lat, lon = (np.append(getattr(cells, c), getattr(model, c, [])) for c in ("lat", "lon"))
     weights = np.pad(cells.totals, (0, len(lat) - len(cells)))
@@ -110,7 +80,7 @@ def frame_for_data(cells: Cells, model: Model | None = None) -> Frame:
     return Frame.around(lat, lon, weights, keep=weights == 0, least_km=least_km)
 
 
-def close_frame(model: Model, cells: Cells, counts: TermCounts, whole: Frame) -> Frame | None:
+def close_frame(model: PowerLaw, cells: Cells, counts: TermCounts, whole: Frame) -> Frame | None:
     """Most of a term, with room to see it fade; or None if that is much of the `whole`."""
     if not (len(model) and len(counts.cells)):
         return None

@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from spatialfocus.counts.matrix import MIN_USERS, Cells, TermCounts
+from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.view import View
 from spatialfocus.places.grid import Grid
 from spatialfocus.places.sphere import to_lat_lon
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 
 MAX_DOTS = 12_000
 # A dot's square may double three times, and then again while more squares than this are occupied.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatialfocus.model.power_law import log_rate
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 from spatialfocus.runtime.vector_math import exp, log, squared_distance
 
@@ -81,12 +82,11 @@ def _score(points: np.ndarray, count: int, model: Focus) -> tuple[float, ...]:
     rates = points[_FOCUSED]
     value = g0 = g1 = g2 = i00 = i01 = i11 = i02 = i12 = i22 = 0.0
     for i in range(count):
-        rates[i] = exp(log_peak - alpha * distances[i])
+        rates[i] = exp(log_rate(log_peak, alpha, distances[i]))
     if model.log_background == NO_BACKGROUND:
         for i in range(count):
-            value += hits[i] * (log_peak - alpha * distances[i]) + (totals[i] - hits[i]) * log(
-                1 - rates[i]
-            )
+            value += hits[i] * log_rate(log_peak, alpha, distances[i])
+            value += (totals[i] - hits[i]) * log(1 - rates[i])
         for i in range(count):
             s, n, x, p = hits[i], totals[i], distances[i], rates[i]
             scale = 1 / (1 - p)
@@ -196,18 +196,18 @@ def log_rates(points: np.ndarray, count: int, model: Focus) -> np.ndarray:
     values = np.empty(count)
     distances, background = points[LOG_DISTANCE], math.exp(model.log_background)
     for i in range(count):
-        values[i] = model.log_peak - model.alpha * distances[i]
+        values[i] = log_rate(model.log_peak, model.alpha, distances[i])
     if model.log_background != NO_BACKGROUND:
         for i in range(count):
             values[i] = log(exp(values[i]) + background)
     return values
 
 
-def log_likelihood(hits: np.ndarray, totals: np.ndarray, log_rate: np.ndarray) -> float:
+def log_likelihood(hits: np.ndarray, totals: np.ndarray, logs: np.ndarray) -> float:
     """The binomial log-likelihood of any rates, such as those of several centers."""
     count = len(hits)
     points = np.empty((POINT_ROWS, count))
-    points[HITS], points[TOTAL], points[LOG_DISTANCE] = hits, totals, -log_rate
+    points[HITS], points[TOTAL], points[LOG_DISTANCE] = hits, totals, -logs
     return _score(points, count, Focus(0.0, 0.0, 0.0, 0.0, 1.0, NO_BACKGROUND, 0.0))[0]
 
 

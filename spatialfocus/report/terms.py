@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.phrases import without_fragments
 from spatialfocus.maps.frame import Frame
-from spatialfocus.maps.observed import Model, close_frame, rings
+from spatialfocus.maps.observed import close_frame, rings
 from spatialfocus.maps.pooling import Dots
+from spatialfocus.model.power_law import PowerLaw
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.report.compact import box, position, rated_patches, rounded, text
 from spatialfocus.runtime.progress import progress_bar
 
@@ -52,7 +54,11 @@ def describe_terms(
     with progress_bar("mapping", len(counts), unit=" terms") as bar:
         for number, patches in enumerate(dots.patches(by_dot, most)):
             own = slice(edges[number], edges[number + 1])
-            first, model, hits = records[own.start], Model.of(records[own]), by_dot.take([number])
+            first, model, hits = (
+                records[own.start],
+                PowerLaw.of(records[own]),
+                by_dot.take([number]),
+            )
             placed = [row for row in records[own] if not np.isnan(row["lat"])]
             close = close_frame(model, dots.cells, hits, whole)
             entries.append(
@@ -80,7 +86,7 @@ def mark_variants(entries: Sequence[dict[str, Any]], named: int) -> None:
 
 
 def _centers(
-    rows: list[dict[str, Any]], model: Model, dots: Dots, hits: TermCounts
+    rows: list[dict[str, Any]], model: PowerLaw, dots: Dots, hits: TermCounts
 ) -> list[dict[str, Any]]:
     centers = []
     for row, bands in zip(rows, rings(model, dots.cells, hits), strict=True):

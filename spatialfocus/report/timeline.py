@@ -12,12 +12,13 @@ import pandas as pd
 from spatialfocus.analyses.track import track
 from spatialfocus.analyses.trends import trends
 from spatialfocus.counts.counts import Counts
-from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.part import HOURS
 from spatialfocus.counts.view import View
 from spatialfocus.counts.windows import Span
 from spatialfocus.maps.observed import in_window
 from spatialfocus.maps.pooling import Dots
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.report.compact import position, rated_patches, rounded, text
 from spatialfocus.runtime.errors import InputError
 
@@ -78,7 +79,6 @@ def describe_time(
             window=schedule.window,
             step=schedule.step,
             min_distance=min_distance,
-            min_users=MIN_USERS,
         )
         totals, own = dots.gather(view.totals), table[table["term"] == table["term"].iloc[0]]
         ends = list(zip(own["start"], own["end"], strict=True))

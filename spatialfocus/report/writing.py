@@ -22,6 +22,7 @@ from spatialfocus.analyses.options import (
     MinDistance,
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
+from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.distinctive import distinctive
 lazy from spatialfocus.analyses.fit import fit
@@ -29,7 +30,7 @@ lazy from spatialfocus.analyses.results import Origin
 lazy from spatialfocus.analyses.spheres import palette
 lazy from spatialfocus.counts.counts import Counts
 lazy from spatialfocus.counts.load import load_counts
-lazy from spatialfocus.counts.matrix import MIN_USERS, TermCounts
+lazy from spatialfocus.counts.matrix import TermCounts
 lazy from spatialfocus.counts.settings import Settings
 lazy from spatialfocus.counts.terms import LONGEST_PHRASE, as_terms, spell
 lazy from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms

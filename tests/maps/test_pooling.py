@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 import spatialfocus
 from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.maps.frame import Frame
-from spatialfocus.maps.observed import Model, rings
+from spatialfocus.maps.observed import rings
 from spatialfocus.maps.pooling import Dots
 from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.model.power_law import PowerLaw
 from spatialfocus.places.grid import Grid
 from spatialfocus.places.sphere import destination
 from tests.pictured import BOSTON, FIJI, START, scattered
@@ -70,7 +71,7 @@ def along_a_line(km, total):
 
 def test_rings_of_an_exact_model_lie_on_its_line_however_wide():
     km = np.geomspace(1, 5000, 300)
-    cells, model = along_a_line(km, 100), Model(*np.array([[0], [0], [1.5], [9.0]]), 10)
+    cells, model = along_a_line(km, 100), PowerLaw(*np.array([[0], [0], [1.5], [9.0]]), 10)
     (found,) = rings(model, cells, as_counts(100 * 9 * np.maximum(km, 10) ** -1.5))
     assert len(found.counts) > 5
     assert found.counts.min() >= 5
@@ -81,7 +82,7 @@ def test_rings_of_an_exact_model_lie_on_its_line_however_wide():
 @pytest.mark.parametrize(("far", "expected"), [(0, [50, 7, 0]), (2, [50, 9])])
 def test_the_far_ring_is_empty_or_else_joins_the_last(far, expected):
     cells = along_a_line(np.array([5.0, 100, 1000]), 100)
-    model = Model(*np.array([[0], [0], [1.0], [5.0]]), 10)
+    model = PowerLaw(*np.array([[0], [0], [1.0], [5.0]]), 10)
     assert rings(model, cells, as_counts(np.array([50.0, 7, far])))[0].counts.tolist() == expected
 
 
