@@ -11,7 +11,6 @@ lazy import pandas as pd
 from spatialfocus.analyses.options import (
     DEFAULT_MAX_Q,
     MinDistance,
-    ,
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.runtime.options import Option, with_options
@@ -23,6 +22,7 @@ lazy from spatialfocus.counts.terms import as_terms
 lazy from spatialfocus.counts.windows import Span, Timeline, as_times, parse_hours
 lazy from spatialfocus.model.evidence import independent_looks, p_values
 lazy from spatialfocus.model.likelihood import Focus, constant_log_likelihood
+lazy from spatialfocus.model.power_law import law_constant
 lazy from spatialfocus.model.tracker import Tracker
 lazy from spatialfocus.places import nearest_names
 lazy from spatialfocus.places.geometry import line_through
@@ -30,7 +30,6 @@ lazy from spatialfocus.places.sphere import to_lat_lon
 lazy from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.runtime.progress import note
 lazy from spatialfocus.stats.repeats import discount_hours
-lazy from spatialfocus.model.power_law import law_constant
 
 MAX_WINDOWS = 50_000
 # Dynamic programming costs the square of this for each window.

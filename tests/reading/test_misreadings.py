@@ -61,7 +61,7 @@ def test_a_log_without_users_gets_a_note(notes):
     assert not notes.text
     read(ROW)
     assert "each row counts as a user" in notes.text
-    assert "--user-column" in notes.text
+    assert "`user_column`" in notes.text
 
 
 @pytest.mark.parametrize("numbers", [0.123, "19721", 202603])
