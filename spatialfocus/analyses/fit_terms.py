@@ -111,11 +111,7 @@ def _users_near(
     least_cosine = np.cos(np.exp(np.minimum(log_reach, np.log(np.pi)))) - 1e-15
     cosines = sum(fitter.tree.vectors[axis, counts.cells] * fits[rows, axis] for axis in range(3))
     near = cosines >= least_cosine[rows]
-    if counts.user_bits is None:
-        return np.bincount(rows, counts.counts * near, len(fits))
-    bits = np.zeros(len(fits), counts.user_bits.dtype)
-    np.bitwise_or.at(bits, rows[near], counts.user_bits[near])
-    return np.bitwise_count(bits)
+    return counts.users_by(np.where(near, rows, -1), len(fits))
 
 
 def _fit_robustly(
@@ -129,7 +125,7 @@ def _fit_robustly(
     discounted = discount_repeats(discount_roamers(counts, fitter.districts))
     repeats, evidence = counts.counts - discounted.counts, fits[:, columns.EVIDENCE]
     # Coming back once is no habit, and is also how two users in one bucket look.
-    is_habit = (repeats > 1) | (discounted.users < counts.users)
+    is_habit = (repeats > 1) | (discounted.visitors < counts.visitors)
     habits = np.bincount(counts.rows, repeats * is_habit, len(counts))
     repeated = np.bincount(counts.rows, repeats, len(counts)) > 0
     # A few repeats matter only to a term whose focus is in doubt.

@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from spatialfocus.counts.settings import Settings
 from spatialfocus.counts.tally import tally
 from spatialfocus.counts.terms import EVERY_QUERY, query_terms
+from spatialfocus.counts.volume import count_searches
+from spatialfocus.places.grid import Grid
 from spatialfocus.reading import KEEP
 from spatialfocus.runtime.container import Container
 from spatialfocus.runtime.errors import InputError
@@ -21,7 +23,7 @@ from spatialfocus.text.hashes import hash_strings, number_keys
 from spatialfocus.text.words import Tokens, as_strings, normalise
 
 KIND = "spatialfocus counts"
-VERSION = 1
+VERSION = 2
 HOURS = 24
 MICRODEGREES = 10**6
 # Of a cell of one degree: its sums of microdegrees must fit 63 bits.
@@ -29,17 +31,23 @@ _MOST_WEIGHT = 9e12
 # Sums of fractional counts may exceed their total by rounding alone.
 _ROUNDING = 1 + 1e-6
 
+# Signed-out rows that are this close, about 100 m, may all be one person's.
+_ONE_POSITION = Grid(0.001)
+
 Columns = Mapping[str, Any]
 
 
 def count_part(rows: Columns, settings: Settings, column: str | None = None) -> Container:
     """Count rows of the reader's columns, apart for each value of the kept `column` if given."""
     queries = rows["text"].fill_null("").dictionary_encode()
-    terms = query_terms(queries.dictionary, settings)
+    normalised = normalise(queries.dictionary, keep_contacts=settings.keep_contacts)
+    terms = query_terms(normalised, settings)
     texts = queries.indices.to_numpy()
     segments = rows[KEEP + column].fill_null("") if column else None
     if settings.is_table:
         return _count_table(rows, terms, queries.dictionary, texts, segments, settings)
+    if settings.has_user:
+        rows = {**rows, "search": hash_strings(normalised, ignore_spaces=True)[texts]}
     return count_tokenized(rows, terms, texts, settings, segments)
 
 
@@ -60,7 +68,8 @@ def count_tokenized(
     if settings.has_user:
         # Users are hashes already, so adding a small number makes a hash of the pair.
         visits = _number(rows["user"] + places.astype(np.uint64))
-        rules = {"once_per": visits, "and_per_location": settings.has_time, "users": rows["user"]}
+        rules = {"once_per": visits, "and_per_location": settings.has_time, "users": _users(rows)}
+        arrays["searches"] = _narrow(count_searches(visits, slots, rows["search"]))
     else:
         rules = {"once_per": np.arange(len(texts)), "weights": weights}
     arrays |= _entries(terms, texts, slots, **rules)
@@ -73,6 +82,15 @@ def hourly_totals(part: Container, counts: str) -> np.ndarray:
     own = slice(*part.arrays["starts"][term : term + 2])
     weights = part.arrays.get(counts, part.arrays["daily"])[own]
     return np.bincount(part.arrays["slots"][own] % HOURS, weights, HOURS)
+
+
+def _users(rows: Columns) -> list[np.ndarray]:
+    """The users that the rows prove and, if that differs, the most that they could be."""
+    if not (signed_out := np.flatnonzero(rows["signed_out"])).size:
+        return [rows["user"]]
+    proven = rows["user"].copy()
+    proven[signed_out] = _ONE_POSITION.cell(rows["lat"][signed_out], rows["lon"][signed_out])
+    return [proven, rows["user"]]
 
 
 def _count_table(
@@ -209,8 +227,7 @@ def _entries(terms: Tokens, texts: np.ndarray, slots: np.ndarray, **rules: Any) 
         "slots": counted.locations.copy(),
     }
     arrays |= dict(zip(["daily", "hourly"], map(_narrow, counted.counts), strict=False))
-    if len(counted.user_bits):
-        arrays["user_bits"] = counted.user_bits.copy()
+    arrays |= dict(zip(["user_bits", "visitor_bits"], counted.user_bits.copy(), strict=False))
     return arrays
 
 

@@ -19,7 +19,7 @@ class Settings:
     aliases: dict[str, str] = field(default_factory=dict)
     # The rows that were counted, as columns and their allowed values.
     where: dict[str, list[str]] = field(default_factory=dict)
-    # Set when only these terms were counted. Such counts are never stored.
+    # Set when only these terms, and single words, were counted. Such counts are never stored.
     only_terms: tuple[str, ...] | None = None
     is_table: bool = False
     has_time: bool = False
@@ -36,6 +36,11 @@ class Settings:
             raise InputError("name each column to keep: every one adds to the size of the counts")
         distinct = {column.casefold(): column for column in self.keep}
         object.__setattr__(self, "keep", tuple(distinct.values()))
+
+    @property
+    def whole_queries(self) -> bool:
+        """Whether the terms are whole queries. Named terms are words in a row, in any unit."""
+        return self.unit == "query" and self.only_terms is None
 
     @property
     def grid(self) -> Grid:

@@ -84,7 +84,7 @@ def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
     columns = {
         name: as_strings(table[name])
         if name == "text" or name.startswith(KEEP)
-        else table[name].to_numpy()
+        else table[name].to_numpy(zero_copy_only=False)
         for name in table.column_names
     }
     days = columns["time"] // DAY if settings.has_time else np.zeros(len(table), int)

@@ -1,5 +1,6 @@
 """The counter: how often each term occurs at each location."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,8 @@ class Tally:
     """A terms-by-locations matrix in compressed rows, with one row of `counts` or two.
 
     Term `t` has the entries `starts[t]:starts[t + 1]`, in ascending order of `locations`.
-    `user_bits` has a bit for each of 32 buckets that an entry's users hash to, differently for
-    every term. So the bits set in any union of a term's entries are a lower bound on its users.
+    A row of `user_bits` has a bit for each of 32 buckets that an entry's users hash to, differently
+    for every term. So the bits set in any union of a term's entries are a lower bound on its users.
     """
 
     starts: np.ndarray
@@ -35,7 +36,7 @@ def tally(
     and_per_location: bool = False,
     texts: np.ndarray | None = None,
     weights: np.ndarray | None = None,
-    users: np.ndarray | None = None,
+    users: Sequence[np.ndarray] = (),
 ) -> Tally:
     """Count the terms of rows by location.
 
@@ -43,7 +44,8 @@ def tally(
     for repeats: it numbers groups of rows from 0, and a term counts once per group, at the lowest
     location where the group has it. Without it, every occurrence counts. `and_per_location` adds
     a second row of counts, in which a group counts once at each location. `texts` says which text
-    of `tokens` each row holds, where rows share texts. `users` are 64-bit hashes.
+    of `tokens` each row holds, where rows share texts. Each of `users` is a way of telling users
+    apart, by 64-bit hashes, and gets a row of bits.
 
     >>> from spatialfocus.text.words import tokenize
     >>> tokens, here = tokenize(["go go", "go"]), np.zeros(2, int)
@@ -72,8 +74,8 @@ def tally(
             np.full(groups.max(initial=0) + 1, -1),
             1 + and_per_location,
             ordered(weights, np.float64),
-            ordered(users, np.uint64),
-            np.empty(0, np.uint64) if users is None else hash_strings(tokens.vocabulary),
+            np.array([one[order] for one in users], np.uint64).reshape(len(users), len(order)),
+            hash_strings(tokens.vocabulary) if users else np.empty(0, np.uint64),
         )
     )
 
@@ -112,7 +114,7 @@ def _merge_rows(
     starts = np.zeros(len(row_starts), np.int64)
     entry_locations = np.empty(len(rows), np.int32)
     counts = np.zeros((count_rows, len(rows)))
-    user_bits = np.zeros(len(rows) if len(users) else 0, np.uint32)
+    user_bits = np.zeros((len(users), len(rows)), np.uint32)
     entry = -1
     for term in range(len(starts) - 1):
         for at in range(row_starts[term], row_starts[term + 1]):
@@ -126,8 +128,8 @@ def _merge_rows(
             counts[0, entry] += weight * (last < starts[term])
             if count_rows > 1:
                 counts[1, entry] += weight * (last < entry)
-            if len(users):
-                bucket = mix_bits(users[row] ^ term_hashes[term]) % np.uint64(USER_BUCKETS)
-                user_bits[entry] |= np.uint32(1) << np.uint32(bucket)
+            for way in range(len(users)):
+                bucket = mix_bits(users[way, row] ^ term_hashes[term]) % np.uint64(USER_BUCKETS)
+                user_bits[way, entry] |= np.uint32(1) << np.uint32(bucket)
         starts[term + 1] = entry + 1
-    return starts, entry_locations[: entry + 1], counts[:, : entry + 1], user_bits[: entry + 1]
+    return starts, entry_locations[: entry + 1], counts[:, : entry + 1], user_bits[:, : entry + 1]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spatialfocus.counts.settings import Settings
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
-from spatialfocus.text.words import Tokens, as_strings, tokenize, whole_queries, with_phrases
+from spatialfocus.text.words import Tokens, as_strings, as_whole_queries, split_words, tokenize, whole_queries, with_phrases
 
 LONGEST_PHRASE = 3
 # Every query contains the empty term, so its counts are the totals.
@@ -20,20 +20,16 @@ EVERY_QUERY = ""
 _SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\x{30fc}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
-def query_terms(queries: pa.Array, settings: Settings) -> Tokens:
-    """The terms of each query. A term may be listed twice for one query."""
-    if settings.is_table or (settings.unit == "query" and settings.only_terms is None):
-        whole = whole_queries(queries, keep_contacts=settings.keep_contacts)
-        return _rename(whole, settings.aliases)
-    words = tokenize(queries, keep_contacts=settings.keep_contacts)
-    if settings.only_terms is not None:
-        wanted = set(settings.only_terms)
-        spellings = [alias for alias, term in settings.aliases.items() if term in wanted]
-        return _rename(find_phrases(words, [*wanted, *spellings]), settings.aliases)
-    longest = LONGEST_PHRASE if settings.unit == "phrase" else 1
+def query_terms(normalised: pa.Array, settings: Settings) -> Tokens:
+    """The terms of each normalised query. A term may be listed twice for one query."""
+    if settings.whole_queries:
+        return _rename(as_whole_queries(normalised), settings.aliases)
+    words = split_words(normalised)
+    # Beside named terms, single words are counted too: they show what chance looks like.
+    longest = LONGEST_PHRASE if settings.unit == "phrase" and settings.only_terms is None else 1
     terms = with_phrases(words, longest) if longest > 1 else words
-    # An alias and its term count however many words they have.
-    spellings = [*settings.aliases, *settings.aliases.values()]
+    # An alias, its term and a named term count however many words they have.
+    spellings = [*settings.aliases, *settings.aliases.values(), *(settings.only_terms or ())]
     if long := [spelling for spelling in spellings if spelling.count(" ") >= longest]:
         terms = _join(terms, find_phrases(words, long))
     return _rename(terms, settings.aliases)
@@ -125,7 +121,7 @@ def spell(terms: Sequence[str], settings: Settings, *, whole: bool) -> list[str]
 
 def readable(terms: pa.Array, settings: Settings) -> list[str]:
     """Terms as people write them: without the spaces that we put into Japanese or Thai."""
-    if not settings.is_table and (settings.unit != "query" or settings.only_terms is not None):
+    if not settings.whole_queries:
         for _ in range(2):  # matches cannot overlap, so a pass closes every other gap
             terms = pc.replace_substring_regex(terms, f"({_SPACELESS}) ({_SPACELESS})", r"\1\2")
     return terms.tolist()
@@ -133,7 +129,7 @@ def readable(terms: pa.Array, settings: Settings) -> list[str]:
 
 def comparable(terms: Sequence[str], settings: Settings) -> list[str]:
     """A key that is equal for a term as the user typed it and as a result shows it."""
-    return spell(terms, settings, whole=settings.unit == "query" and settings.only_terms is None)
+    return spell(terms, settings, whole=settings.whole_queries)
 
 
 def pieces(terms: Sequence[str]) -> list[tuple[str, ...]]:

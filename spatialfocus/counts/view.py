@@ -23,6 +23,8 @@ from spatialfocus.text.hashes import hash_strings
 from spatialfocus.text.words import as_strings
 
 _HAS_SYMBOLS = re.compile(r"[+#$%=<>]")
+_HASHES = 2**64
+_TYPICAL_COUNT, _FEWEST_TYPICAL, _MOST_TYPICAL = 50, 100, 300
 _BLOCK_ENTRIES = 2_000_000
 # Every block opens every part, which must not come to take longer than reading them.
 _ENTRIES_WORTH_OPENING = 4000
@@ -47,6 +49,8 @@ class View:
 
     With `origin_hour`, a layer is an hour since then, and the counts are user-hours. With
     `by_segment`, it is a position in `Counts.segment_values()`.
+
+    `totals` has each place's user-days, and `volume`, entry for entry, its distinct searches.
     """
 
     def __init__(
@@ -64,6 +68,7 @@ class View:
         number[occupied] = np.arange(len(occupied))
         self._sources = [replace(source, cells=number[source.cells]) for source in self._sources]
         self.totals = replace(totals, cells=renumbered.astype(np.int32))
+        self.volume = self._read_volume() if self._settings.has_user else self.totals
         # The mean position of a few users' rows could be someone's home, so nothing gets to see it.
         ids, users = everywhere.ids[occupied], self.totals.regroup(self.totals.cells).users
         lat, lon = np.where(
@@ -75,7 +80,7 @@ class View:
             ids,
             lat,
             lon,
-            self.totals.dense(0, len(occupied)),
+            self.volume.dense(0, len(occupied)),
             everywhere.cell_size,
         )
 
@@ -110,10 +115,37 @@ class View:
         """All terms of at least `min_count` occurrences and enough users, a block at a time."""
         if self._settings.only_terms is not None:
             raise InputError("only named terms were counted: count again without naming any")
+        return self._read_range(0, _HASHES, min_count, self.floor, self._counts.words_only)
+
+    def typical_terms(self) -> TermCounts:
+        """Some of the input's frequent words, which show what chance looks like. Never show them.
+
+        They are picked by their hashes, so as to read little, and then by their counts.
+        """
+        return self._typical
+
+    @functools.cached_property
+    def _typical(self) -> TermCounts:
+        found, first = self.totals.take([]), 0
+        for stop in (_HASHES // 16, _HASHES // 4, _HASHES):
+            words = not self._settings.whole_queries
+            for block in self._read_range(first, stop, _TYPICAL_COUNT, Floor(0), words):
+                found = TermCounts.join([found, block])
+                most = np.argsort(-found.term_totals, kind="stable")[:_MOST_TYPICAL]
+                found = found.take(np.sort(most))
+            if len(found) >= _FEWEST_TYPICAL:
+                break
+            first = stop
+        return found
+
+    def _read_range(
+        self, first: int, stop: int, min_count: float, floor: Floor, words_only: bool
+    ) -> Iterator[TermCounts]:
         size = max(_BLOCK_ENTRIES, _ENTRIES_WORTH_OPENING * len(self._sources))
-        blocks = 1 + sum(source.part.entries for source in self._sources) // size
-        edges = [2**64 * block // blocks for block in range(blocks + 1)]
-        read = functools.partial(self._read_block, min_count)
+        entries = sum(source.part.entries for source in self._sources) * (stop - first) // _HASHES
+        blocks = 1 + entries // size
+        edges = [first + (stop - first) * block // blocks for block in range(blocks + 1)]
+        read = functools.partial(self._read_block, min_count, floor, words_only)
         return filter(len, thread_map(read, itertools.pairwise(edges)))
 
     def blocks(self, typed: Sequence[str] | None, min_count: float) -> Iterable[TermCounts]:
@@ -153,7 +185,20 @@ class View:
                     names[row] = name
         return self._add_up(as_strings(names), pieces[::-1])
 
-    def _read_block(self, min_count: float, hash_range: tuple[int, int]) -> TermCounts:
+    def _read_volume(self) -> TermCounts:
+        pieces = []
+        for source in self._sources:
+            arrays = source.part.stored.open().arrays
+            searches = arrays.get("searches")
+            if searches is None:
+                searches = _estimate_searches(arrays)
+            slots = np.flatnonzero(counts := searches[int(self._origin_hour is not None)])
+            pieces.append(self._sliced(source, slots, [0 * slots, counts[slots]]))
+        rows, layers, cells, counts = map(np.concatenate, zip(*pieces, strict=True))
+        volume = TermCounts.from_entries([EVERY_QUERY], rows, layers, cells, counts)
+        return replace(self.totals, counts=volume.counts)
+
+    def _read_block(self, min_count: float, floor: Floor, words_only: bool, hash_range: tuple[int, int]) -> TermCounts:
         lowest, highest = np.uint64(hash_range[0]), np.uint64(hash_range[1] - 1)
         opened, hashes, sums = [], [], []
         for source in self._sources:
@@ -169,7 +214,7 @@ class View:
         distinct, numbers = np.unique(np.concatenate(hashes), return_inverse=True)
         common = (
             np.bincount(numbers, np.concatenate(sums))
-            >= max(min_count, self.floor.users * (self.floor.users > 1)) - 1e-3
+            >= max(min_count, floor.users * (floor.users > 1)) - 1e-3
         )
         common &= distinct != hash_strings(as_strings([EVERY_QUERY]))
         row_of = np.where(common, np.cumsum(common) - 1, -1)
@@ -183,8 +228,8 @@ class View:
         once = np.unique(np.concatenate(named_rows), return_index=True)[1]
         terms = pa.concat_arrays(names).take(once)
         block = self._add_up(terms, pieces)
-        listed = (block.term_totals >= min_count) & self.floor.allows(block.term_users)
-        if self._counts.words_only:
+        listed = (block.term_totals >= min_count) & floor.allows(block.term_users)
+        if words_only:
             aliased = pc.is_in(terms, as_strings(list(self._settings.aliases.values())))
             phrases = pc.and_not(pc.match_substring(terms, " "), aliased)
             listed &= ~phrases.to_numpy(zero_copy_only=False)
@@ -200,7 +245,19 @@ class View:
         starts = arrays["starts"][terms]
         lengths = arrays["starts"][terms + 1] - starts
         at = np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        slots, counts = arrays["slots"][at], self._values(arrays)[at]
+        columns = [np.repeat(rows.astype(np.int32), lengths), self._values(arrays)[at]]
+        if self._settings.has_user:
+            columns.append(arrays["user_bits"][at])
+        if self._has_signed_out:
+            columns.append(arrays.get("visitor_bits", arrays["user_bits"])[at])
+        return self._sliced(source, arrays["slots"][at], columns)
+
+    @functools.cached_property
+    def _has_signed_out(self) -> bool:
+        return any("visitor_bits" in one.part.stored.open().arrays for one in self._sources)
+
+    def _sliced(self, source: _Source, slots: np.ndarray, columns: list[Any]) -> list[Any]:
+        rows, counts, *bits = columns
         places = slots // HOURS
         hours = slots - places * HOURS + source.part.day * HOURS
         cells = source.cells[places]
@@ -215,17 +272,24 @@ class View:
             layers = hours - self._origin_hour
         else:
             layers = np.zeros_like(hours)
-        columns = [np.repeat(rows.astype(np.int32), lengths), layers, cells, counts]
-        if self._settings.has_user:
-            columns.append(arrays["user_bits"][at])
+        columns = [rows, layers, cells, counts, *bits]
         return columns if keep.all() else [column[keep] for column in columns]
 
     def _add_up(self, terms: pa.Array, pieces: list[list[Any]]) -> TermCounts:
         rows, layers, cells, counts, *bits = map(np.concatenate, zip(*pieces, strict=True))
         names = readable(terms, self._settings)
-        return TermCounts.from_entries(
-            names, rows, layers, cells, counts, bits[0] if bits else None
-        )
+        return TermCounts.from_entries(names, rows, layers, cells, counts, *bits)
+
+
+def _estimate_searches(arrays: Any) -> np.ndarray:
+    """Format 1 has no count of searches, but the terms of a slot grow in step with them."""
+    own = slice(*arrays["starts"][arrays["terms"].index(EVERY_QUERY).as_py() :][:2])
+    size, searches = len(arrays["cells"]) * HOURS, []
+    for name in ("daily", "hourly"):
+        counts = arrays.get(name, arrays["daily"])
+        users = np.bincount(arrays["slots"][own], counts[own], size)
+        searches.append(np.maximum(np.bincount(arrays["slots"], counts, size) - users, users))
+    return np.array(searches)
 
 
 def _locate(counts: Selection, by_segment: bool) -> tuple[list[_Source], Cells]:

@@ -115,14 +115,7 @@ def find_terms(origin: Origin, fits: pd.DataFrame) -> TermCounts:
 
 
 def join_terms(pieces: list[TermCounts]) -> TermCounts:
-    lengths = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
-    names = ["layers", "cells", "counts"] + ["user_bits"] * (pieces[0].user_bits is not None)
-    return replace(
-        pieces[0],
-        terms=[term for piece in pieces for term in piece.terms],
-        starts=np.cumsum(lengths),
-        **{name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names},
-    )
+    return TermCounts.join(pieces)
 
 
 def in_window(counts: TermCounts, start: pd.Timestamp, end: pd.Timestamp) -> TermCounts:

@@ -22,7 +22,7 @@ def discount_repeats(counts: TermCounts, margin: float = 0) -> TermCounts:
     """The counts, with any well above what their users usually give cut down to that."""
     if counts.user_bits is None:
         return counts
-    buckets = counts.users.astype(float)
+    buckets = counts.visitors.astype(float)
     countable = (buckets <= _MOST_COUNTABLE) & (buckets > 0)
     # Linear counting: the number of users that fills so many buckets, on average.
     users = np.log1p(-np.where(countable, buckets, 1) / USER_BUCKETS) / np.log1p(-1 / USER_BUCKETS)
@@ -47,14 +47,13 @@ def discount_roamers(counts: TermCounts, districts: np.ndarray) -> TermCounts:
     """
     if counts.user_bits is None:
         return counts
-    bits = counts.user_bits.copy()
+    before = counts.user_bits if counts.visitor_bits is None else counts.visitor_bits
+    bits = before.copy()
     _clear_roamers(
         counts.starts, districts[counts.cells], counts.counts, bits, np.empty(USER_BUCKETS)
     )
     left = np.minimum(counts.counts, np.bitwise_count(bits))
-    return replace(
-        counts, counts=np.where(bits == counts.user_bits, counts.counts, left), user_bits=bits
-    )
+    return replace(counts, counts=np.where(bits == before, counts.counts, left), visitor_bits=bits)
 
 
 @lean_kernel

@@ -128,7 +128,11 @@ def tokenize(texts: Texts, *, keep_contacts: bool = False) -> Tokens:
 
 def whole_queries(texts: Texts, *, keep_contacts: bool = False) -> Tokens:
     """Each text as a single term, normalised and with single spaces; a blank text has none."""
-    queries = pc.utf8_trim_whitespace(normalise(texts, keep_contacts=keep_contacts))
+    return as_whole_queries(normalise(texts, keep_contacts=keep_contacts))
+
+
+def as_whole_queries(normalised: pa.Array) -> Tokens:
+    queries = pc.utf8_trim_whitespace(normalised)
     queries = _blank(queries, r"[\s\pZ]+", hint=r"  |[\t\n\f\r\x{1680}\x{2028}\x{2029}]")
     tokens = Tokens.encode(queries, np.arange(len(queries) + 1))
     return tokens.select(pc.binary_length(queries).to_numpy() > 0)

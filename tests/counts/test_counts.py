@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from spatialfocus import load_counts
 from spatialfocus.counts.tally import tally
+from spatialfocus.stats.repeats import discount_repeats
 from spatialfocus.text.words import tokenize
 from tests.counts.plain_counts import everything, plain_counts, random_log, read_back
 from tests.refusals import refused
@@ -78,7 +79,7 @@ def test_a_query_with_no_words_counts_in_the_total_alone(unit):
     blank = load_counts(
         log.assign(query=log["query"].mask(log.index % 3 == 0, "http://a.b")), unit=unit
     )
-    assert blank.by_cell.cells.totals.tolist() == load_counts(log).by_cell.cells.totals.tolist()
+    assert blank.by_cell.totals.counts.tolist() == load_counts(log).by_cell.totals.counts.tolist()
     assert "" not in [term for block in blank.by_cell.vocabulary(1) for term in block.terms]
 
 
@@ -159,3 +160,40 @@ def test_tables_that_contradict_themselves_are_refused():
         load_counts(TABLE.assign(total=[100, 300, 70, 50]))
     with refused("above the total"):
         load_counts(pd.concat([TABLE] * 6))
+
+
+def test_volume_is_distinct_searches_and_a_script_adds_few():
+    log = random_log(6, rows=3000)
+    script = log[:200].assign(user="script", lat=42.31, lon=-71.02, query=list(map(str, range(200))))
+    log = pd.concat([log, log.assign(query=log["query"].str.upper()), script])
+    counts = load_counts(log)
+    log["cell"] = counts.settings.grid.cell(log["lat"], log["lon"])
+    for view, step in [(counts.by_cell, "D"), (counts.by_time(), "h")]:
+        visits = log["query"].str.lower().groupby([log.cell, log.time.dt.floor(step), log.user])
+        expected = visits.nunique().clip(upper=25).groupby("cell").sum()
+        assert view.cells.totals.tolist() == expected.tolist()
+        assert (view.volume.counts >= view.totals.counts).all()
+
+
+@pytest.mark.parametrize("words", [150, 3000])
+def test_typical_terms_are_the_same_however_the_log_is_counted(words):
+    log = random_log(7, rows=60_000, users=9000)
+    picks = np.random.default_rng(0).integers(words, size=(len(log), 3))
+    log["query"] = [" ".join(f"w{word}" for word in query) for query in picks]
+    ways = [{}, {"unit": "word"}, {"terms": ["w1 w2", "w3"], "min_users": 25}]
+    first, *others = [load_counts(log, **way).by_cell.typical_terms() for way in ways]
+    assert 100 <= len(first) <= 300
+    assert first.term_totals.min() >= 50
+    for other in others:
+        assert (other.terms, other.counts.tolist()) == (first.terms, first.counts.tolist())
+
+
+def test_signed_out_rows_at_one_position_prove_one_user_and_are_no_habit():
+    log = random_log(8, days=9).assign(query="common")
+    secret = log[:60].assign(user="", lat=10.0001, lon=10.0001, query="secret")
+    spread = secret.assign(lat=np.linspace(10, 10.09, 60), query="spread")
+    view = load_counts(pd.concat([log, secret, spread])).by_cell
+    assert {term for block in view.vocabulary(1) for term in block.terms} == {"common", "spread"}
+    found = view.named(["secret"])
+    assert (found.term_totals.tolist(), found.term_users.tolist()) == ([60], [1])
+    assert discount_repeats(found).term_totals.tolist() == [60]
