@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 from spatialfocus.counts.settings import Settings
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
-from spatialfocus.text.words import Tokens, as_strings, as_whole_queries, split_words, tokenize, whole_queries, with_phrases
+from spatialfocus.text.words import (
+    Tokens,
+    as_strings,
+    as_whole_queries,
+    split_words,
+    tokenize,
+    whole_queries,
+    with_phrases,
+)
 
 LONGEST_PHRASE = 3
 # Every query contains the empty term, so its counts are the totals.

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.part import HOURS, MICRODEGREES
 from spatialfocus.counts.selection import Part, Selection
+from spatialfocus.counts.settings import Settings
 from spatialfocus.counts.terms import EVERY_QUERY, LONGEST_PHRASE, readable, spell
 from spatialfocus.privacy import Floor
 from spatialfocus.runtime.errors import InputError
@@ -191,14 +192,16 @@ class View:
             arrays = source.part.stored.open().arrays
             searches = arrays.get("searches")
             if searches is None:
-                searches = _estimate_searches(arrays)
+                searches = _estimate_searches(arrays, self._settings)
             slots = np.flatnonzero(counts := searches[int(self._origin_hour is not None)])
             pieces.append(self._sliced(source, slots, [0 * slots, counts[slots]]))
         rows, layers, cells, counts = map(np.concatenate, zip(*pieces, strict=True))
         volume = TermCounts.from_entries([EVERY_QUERY], rows, layers, cells, counts)
         return replace(self.totals, counts=volume.counts)
 
-    def _read_block(self, min_count: float, floor: Floor, words_only: bool, hash_range: tuple[int, int]) -> TermCounts:
+    def _read_block(
+        self, min_count: float, floor: Floor, words_only: bool, hash_range: tuple[int, int]
+    ) -> TermCounts:
         lowest, highest = np.uint64(hash_range[0]), np.uint64(hash_range[1] - 1)
         opened, hashes, sums = [], [], []
         for source in self._sources:
@@ -281,14 +284,18 @@ class View:
         return TermCounts.from_entries(names, rows, layers, cells, counts, *bits)
 
 
-def _estimate_searches(arrays: Any) -> np.ndarray:
-    """Format 1 has no count of searches, but the terms of a slot grow in step with them."""
-    own = slice(*arrays["starts"][arrays["terms"].index(EVERY_QUERY).as_py() :][:2])
+def _estimate_searches(arrays: Any, settings: Settings) -> np.ndarray:
+    """Format 1 has no count of searches, but each has one word more than it has pairs of words."""
+    words = pc.count_substring(arrays["terms"], " ").to_numpy() * (not settings.whole_queries) + 1
+    words[arrays["terms"].index(EVERY_QUERY).as_py()] = 0
+    words = np.repeat(words, np.diff(arrays["starts"]))
     size, searches = len(arrays["cells"]) * HOURS, []
     for name in ("daily", "hourly"):
         counts = arrays.get(name, arrays["daily"])
-        users = np.bincount(arrays["slots"][own], counts[own], size)
-        searches.append(np.maximum(np.bincount(arrays["slots"], counts, size) - users, users))
+        users, one, two = (
+            np.bincount(arrays["slots"], counts * (words == n), size) for n in range(3)
+        )
+        searches.append(np.maximum(one - two, users))
     return np.array(searches)
 
 

@@ -1,7 +1,7 @@
 """What was observed of a term, to set beside what was fitted: by distance, and window by window."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd

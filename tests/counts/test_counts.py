@@ -68,9 +68,9 @@ def test_named_terms_may_have_any_number_of_words():
 
 
 def test_a_cell_lies_at_the_mean_of_its_rows_and_counts_weight_rows():
-    log = pd.DataFrame({"lat": [1.01, 1.09], "lon": [2.02, 2.06], "query": "a", "count": [3, 1]})
+    log = pd.DataFrame({"lat": [1.01, 1.09], "lon": [2.02, 2.06], "query": "a", "count": [6, 2]})
     cells = load_counts(log).by_cell.cells
-    assert (cells.lat[0], cells.lon[0], cells.totals[0]) == pytest.approx((1.03, 2.03, 4))
+    assert (cells.lat[0], cells.lon[0], cells.totals[0]) == pytest.approx((1.03, 2.03, 8))
 
 
 @pytest.mark.parametrize("unit", ["word", "phrase", "query"])
@@ -164,7 +164,9 @@ def test_tables_that_contradict_themselves_are_refused():
 
 def test_volume_is_distinct_searches_and_a_script_adds_few():
     log = random_log(6, rows=3000)
-    script = log[:200].assign(user="script", lat=42.31, lon=-71.02, query=list(map(str, range(200))))
+    script = log[:200].assign(
+        user="script", lat=42.31, lon=-71.02, query=list(map(str, range(200)))
+    )
     log = pd.concat([log, log.assign(query=log["query"].str.upper()), script])
     counts = load_counts(log)
     log["cell"] = counts.settings.grid.cell(log["lat"], log["lon"])
