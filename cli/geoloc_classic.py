@@ -1,4 +1,4 @@
-"""`geoloc --train`, `--classify` and `--eval`, as in the C program, and the KDE options."""
+"""`geoloc --train`, `--classify` and `--eval`, as in the C program."""
 
 import sys
 from typing import Any
@@ -8,53 +8,18 @@ import click
 from spatialfocus_cli.common import CONTEXT, example, given, options, run_options
 lazy from geoloc import classic
 
-_HELP = {
-    "sigma": "Kernel width in degrees.  [default: 3]",
-    "nokde": "Use plain counts per cell.",
-    "threshold": "Keep features that occur at least N times.  [default: 1]",
-    "stopwords": "Leave out the features in FILE, one to a line.",
-    "kullback_leibler": "Rank cells by KL divergence instead of Naive Bayes.",
-    "centroid": "Answer with the mean of the cell's training documents, not its middle.",
-    "prior": "Pseudo-count of each feature in each cell.  [default: 0.01]",
-    "unk": "Give unseen features no mass instead of skipping them.",
-}
 
+def renamed_options(*, short: bool) -> Any:
+    """The C program's flags that are not spelled as their keywords. `geoloc train` has them too."""
 
-def _flag(*names: str, help: str, value: Any = True) -> Any:
-    return click.option(*names, flag_value=value, default=None, help=help)
-
-
-def _shared_options(*, short: bool) -> Any:
-    """The options of both forms of the command. Each is None unless it is given."""
-
-    def names(letter: str, *others: str) -> tuple[str, ...]:
-        return (letter, *others) if short else others
+    def option(letter: str, flag: str, name: str, **settings: Any) -> Any:
+        return click.option(*[letter] * short, flag, name, default=None, **settings)
 
     return options(
-        click.option(*names("-S", "--sigma"), type=float, metavar="S", help=_HELP["sigma"]),
-        _flag(*names("-n", "--nokde", "kde"), value=False, help=_HELP["nokde"]),
-        click.option(*names("-x", "--threshold"), type=int, metavar="N", help=_HELP["threshold"]),
-        click.option(
-            *names("-s", "--stopwords", "stop_words"), metavar="FILE", help=_HELP["stopwords"]
-        ),
-        _flag(*names("-k", "--kullback-leibler"), help=_HELP["kullback_leibler"]),
-        _flag(*names("-c", "--centroid"), help=_HELP["centroid"]),
-        click.option(*names("-p", "--prior"), type=float, metavar="P", help=_HELP["prior"]),
-        _flag(*names("-u", "--unk", "unknown"), help=_HELP["unk"]),
+        option("-n", "--nokde", "kde", flag_value=False, help="Use plain counts per cell."),
+        option("-s", "--stopwords", "stop_words", metavar="FILE", help="Features to leave out."),
+        option("-u", "--unk", "unknown", is_flag=True, help="Give unseen features no mass."),
     )
-
-
-kde_options = options(
-    click.option("--cell-size", type=float, metavar="DEGREES", help="Grid size.  [default: 1]"),
-    _shared_options(short=False),
-    _flag("--tune", help="Choose the cell size, sigma, prior and threshold on a held-out part."),
-    click.option(
-        "--local-words",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Keep only the N words with the strongest spatial focus.",
-    ),
-)
 
 
 class _Abbreviating(click.Command):
@@ -92,7 +57,12 @@ class _Abbreviating(click.Command):
 )
 @click.option("-m", "--modelfile", metavar="FILE", help="The model.  [default: model<G>.gz]")
 @click.option("-l", "--longranularity", default=360, metavar="G", help="Columns in the grid.")
-@_shared_options(short=True)
+@click.option("-S", "--sigma", type=float, metavar="DEGREES", help="Kernel width.  [default: 3]")
+@click.option("-x", "--threshold", type=int, metavar="N", help="Keep features that occur N times.")
+@click.option("-p", "--prior", type=float, metavar="P", help="Pseudo-count.  [default: 0.01]")
+@click.option("-k", "--kullback-leibler", is_flag=True, default=None, help="Rank by KL divergence.")
+@click.option("-c", "--centroid", is_flag=True, default=None, help="Answer with the cell's mean.")
+@renamed_options(short=True)
 @click.option("-M", "--print-matrix", is_flag=True, help="Print every cell's probability.")
 @click.option(
     "-N", "--nomatrix", is_flag=True, expose_value=False, help="Accepted; models are always small."

@@ -4,34 +4,16 @@
 The estimators behind them follow scikit-learn's conventions.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from geoloc.base import Geolocator
-    from geoloc.classifying import classify, classify_batches
-    from geoloc.evaluating import evaluate
-    from geoloc.kde import KDEGeolocator
-    from geoloc.linear import LinearGeolocator
-    from geoloc.models import load
-    from geoloc.plotting import plot
-    from geoloc.preparing import prepare
-    from geoloc.training import train
-    from geoloc.transformer import TransformerGeolocator
-
-_HOMES = {
-    "Geolocator": "base",
-    "KDEGeolocator": "kde",
-    "LinearGeolocator": "linear",
-    "TransformerGeolocator": "transformer",
-    "classify": "classifying",
-    "classify_batches": "classifying",
-    "evaluate": "evaluating",
-    "load": "models",
-    "plot": "plotting",
-    "prepare": "preparing",
-    "train": "training",
-}
+lazy from geoloc.answers.classify import classify, classify_batches
+lazy from geoloc.answers.plot import plot
+lazy from geoloc.base import Geolocator
+lazy from geoloc.kde import KDEGeolocator
+lazy from geoloc.linear import LinearGeolocator
+lazy from geoloc.models import load
+lazy from geoloc.scoring.evaluate import evaluate
+lazy from geoloc.training.prepare import prepare
+lazy from geoloc.training.train import train
+lazy from geoloc.transformer import TransformerGeolocator
 
 __all__ = [
     "Geolocator",
@@ -46,14 +28,3 @@ __all__ = [
     "prepare",
     "train",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # Imported on first use, so that each command waits only for what it needs.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"geoloc.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

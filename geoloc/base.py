@@ -9,30 +9,28 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
+lazy import pandas as pd
+lazy from sklearn.utils import InputTags, Tags, TargetTags
+lazy from threadpoolctl import threadpool_limits
 
-from geoloc.areas import area_levels
-from geoloc.belief import Beliefs
-from geoloc.calibration import level_at, needed_level, radius_at
-from geoloc.examples import Examples, text_blocks
+from geoloc.answers.belief import Beliefs
+from geoloc.answers.calibration import level_at, needed_level, radius_at
+from geoloc.answers.credible_areas import area_levels
+from geoloc.answers.sites import Sites, sum_columns
 from geoloc.records import pack, unpack
-from geoloc.regions import NO_REGIONS, Regions, RegionSource, make_regions
-from geoloc.sites import Sites, sum_columns
+from geoloc.training.examples import Examples, text_blocks
+from geoloc.training.regions import NO_REGIONS, RegionSet, RegionSource, make_regions
 from spatialfocus.places.sphere import distance_km
 from spatialfocus.runtime.container import Container, as_numpy, is_container
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath, check_folder
 from spatialfocus.runtime.threads import thread_map
 from spatialfocus.text.words import Texts, Tokens, as_strings, tokenize
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Result = TypeVar("Result")
 
 _BLOCK_VALUES = 1 << 22
 _AREA_CHECKS = 3000
@@ -70,7 +68,7 @@ class Geolocator(abc.ABC):
     independence: ClassVar[float] = 0.5
 
     seed: int
-    regions_: Regions = NO_REGIONS
+    regions_: RegionSet = NO_REGIONS
     sites_: Sites
     radius_levels_: np.ndarray = np.empty(0)
     area_levels_: np.ndarray = np.empty(0)
@@ -130,8 +128,6 @@ class Geolocator(abc.ABC):
 
     def posterior(self, text: str) -> pd.DataFrame:
         """One text's `probability` at each site, with its `lat`, `lon` and `reach_km`."""
-        import pandas as pd
-
         probability, sites = self._posterior(as_strings([text]))[0], self.sites_
         columns = {"lat": sites.lat, "lon": sites.lon, "reach_km": sites.reach_km}
         return pd.DataFrame(columns | {"probability": probability.astype(float)})
@@ -142,7 +138,7 @@ class Geolocator(abc.ABC):
         truth = _as_positions(positions, len(predicted))
         return -float(np.median(errors_km(predicted, *truth)))
 
-    def map_posteriors(
+    def map_posteriors[Result](
         self, function: Callable[[slice, np.ndarray], Result], texts: pa.Array
     ) -> Iterator[Result]:
         """Call `function(rows, posterior)` on threads for each slice of the texts, in order."""
@@ -195,7 +191,7 @@ class Geolocator(abc.ABC):
     def from_container(cls, container: Container) -> Self:
         model, arrays = cls(**container.settings["settings"]), container.arrays
         model.region_column_ = container.settings["region_column"]
-        model.regions_ = unpack("regions", Regions, arrays)
+        model.regions_ = unpack("regions", RegionSet, arrays)
         model.sites_ = unpack("sites", Sites, arrays)
         model.radius_levels_, model.area_levels_ = arrays["radius_levels"], arrays["area_levels"]
         model._restore(arrays)
@@ -207,8 +203,6 @@ class Geolocator(abc.ABC):
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in changed.items())})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
-
         targets = TargetTags(required=True, multi_output=True, single_output=False)
         return Tags(None, targets, input_tags=InputTags(two_d_array=False, string=True))
 
@@ -289,8 +283,6 @@ def errors_km(points: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarra
 
 def serial_blas() -> Any:
     """A context without BLAS's own threads, which would fight ours and change the rounding."""
-    from threadpoolctl import threadpool_limits
-
     return threadpool_limits(1, "blas")
 
 

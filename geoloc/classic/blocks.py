@@ -18,7 +18,7 @@ BLOCK_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
-class Block:
+class LineBlock:
     """Whole lines as valid UTF-8: line `i`, with its newline, runs from `bounds[i]`."""
 
     name: str
@@ -27,7 +27,7 @@ class Block:
     bounds: np.ndarray
 
     @classmethod
-    def of(cls, name: str, first_line: int, content: bytes) -> Block:
+    def of(cls, name: str, first_line: int, content: bytes) -> LineBlock:
         ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
         return cls(name, first_line, content, np.append(0, ends))
 
@@ -56,7 +56,7 @@ def byte_blocks(path: StrPath) -> Iterator[bytes]:
         yield b"".join(pieces)
 
 
-def text_blocks(path: StrPath) -> Iterator[Block]:
+def line_blocks(path: StrPath) -> Iterator[LineBlock]:
     """The blocks of a file that should be lines of text."""
     name, line, warned = Source(os.fspath(path)).name, 1, False
     for content in byte_blocks(path):
@@ -64,11 +64,11 @@ def text_blocks(path: StrPath) -> Iterator[Block]:
             raise InputError(
                 f"{name} has NUL bytes, as UTF-16 and binary files do: save it as UTF-8"
             )
-        block = Block.of(name, line, content)
+        block = LineBlock.of(name, line, content)
         try:
             block.lines.validate(full=True)
         except pa.ArrowInvalid:
-            block = Block.of(name, line, as_utf8(content))
+            block = LineBlock.of(name, line, as_utf8(content))
             if not warned:
                 warn(f"{name} is not all UTF-8: its features only match those saved the same way")
             warned = True

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+lazy from scipy.optimize import minimize_scalar
 
 from geoloc.classic.blocks import as_utf8, byte_blocks
 from geoloc.kde.model import Centroids, KDEModel, count_by_position
@@ -114,8 +115,6 @@ def _centroids(listed: np.ndarray, smoothing: Smoothing, occupied: np.ndarray) -
 
 def _find_smoothing(columns: int, lat: np.ndarray, lon: np.ndarray, mass: np.ndarray) -> Smoothing:
     """The kernel that turns the occurrences into the stored total mass."""
-    from scipy.optimize import minimize_scalar
-
     if not mass.any():
         raise InputError("this C model is empty, as happens with a sigma above 12.6: train again")
     if np.array_equal(mass, mass.round()):

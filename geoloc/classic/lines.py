@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geoloc.classic.blocks import Block, text_blocks
+from geoloc.classic.blocks import LineBlock, line_blocks
 from spatialfocus.runtime.container import as_arrow, as_numpy
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
@@ -17,7 +17,7 @@ from spatialfocus.runtime.progress import note
 from spatialfocus.runtime.threads import thread_map
 from spatialfocus.text.words import Texts, Tokens, as_strings, strings_from_buffers, utf8_buffers
 
-Paths = StrPath | Iterable[StrPath]
+type Paths = StrPath | Iterable[StrPath]
 
 _SEPARATORS = b", \r\n"
 _IS_FEATURE_BYTE = bytes(byte not in _SEPARATORS for byte in range(256))
@@ -75,7 +75,7 @@ def read_feature_lines(paths: Paths, located: bool) -> Iterator[Lines]:
     Without positions every line is a document. With them, blank lines and `lat,lon` headers are
     skipped, any other line without a position is an error, and so is having no document at all.
     """
-    blocks = (block for path in as_paths(paths) for block in text_blocks(path))
+    blocks = (block for path in as_paths(paths) for block in line_blocks(path))
     documents = 0
     for lines in thread_map(_parse_located if located else _parse_features, blocks):
         documents += len(lines.tokens)
@@ -108,12 +108,12 @@ def _split(content: bytes, line_bounds: np.ndarray) -> tuple[pa.Array, np.ndarra
     return fields, starts.searchsorted(line_bounds)
 
 
-def _parse_features(block: Block) -> Lines:
+def _parse_features(block: LineBlock) -> Lines:
     tokens = Tokens.encode(*_split(block.content, block.bounds))
     return Lines(tokens, np.empty(0), np.empty(0))
 
 
-def _parse_located(block: Block) -> Lines:
+def _parse_located(block: LineBlock) -> Lines:
     fields, offsets = _split(block.content, block.bounds)
     lines, sizes = block.lines, np.diff(offsets)
     placed = as_numpy(pc.match_substring_regex(lines, _POSITION))

@@ -8,17 +8,17 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from geoloc.answers.calibration import best_sharpness, softmax
+from geoloc.answers.sites import gather_sites
 from geoloc.base import Geolocator, as_texts
-from geoloc.calibration import best_sharpness, softmax
 from geoloc.classic.lines import read_stop_words, split_features
-from geoloc.examples import Examples
 from geoloc.kde import files
 from geoloc.kde.local_words import local_words
 from geoloc.kde.model import KDEModel, keep_features
 from geoloc.kde.scoring import Scoring, best_points, evidence, posteriors
 from geoloc.kde.smoothing import Smoothing
 from geoloc.kde.tuning import Choice, tune
-from geoloc.sites import gather_sites
+from geoloc.training.examples import Examples
 from spatialfocus.runtime.container import Container
 from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.progress import note, warn

@@ -9,6 +9,7 @@ from geoloc.kde.smoothing import Smoothing
 from spatialfocus.runtime.container import Container, is_container
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
+lazy from geoloc.classic.c_model import read_c_model
 
 KIND = "kde geolocator"
 VERSION = 1
@@ -41,6 +42,4 @@ def open_container(path: StrPath) -> Container:
     """Open our own file or one that the C program wrote, whatever it is called."""
     if is_container(path):
         return Container.load(path, {KIND: VERSION})
-    from geoloc.classic.c_model import read_c_model
-
     return pack_classic(read_c_model(path))

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from geoloc.kde.smoothing import Positions, Smoothing
+from geoloc.kde.smoothing import GridPositions, Smoothing
 from spatialfocus.counts.tally import tally
 from spatialfocus.runtime.container import as_arrow, as_numpy
 from spatialfocus.runtime.errors import InputError
@@ -33,7 +33,7 @@ class KDEModel:
 
     smoothing: Smoothing
     vocabulary: pa.Array
-    positions: Positions
+    positions: GridPositions
     counts: sparse.csr_array
     document_mass: np.ndarray
     feature_mass: np.ndarray
@@ -92,7 +92,7 @@ class KDEModel:
         """The inverse of `to_arrays`. Raises ValueError if the arrays do not fit together."""
         vocabulary = arrays["vocabulary"]
         vocabulary.validate(full=True)
-        positions = Positions.on(smoothing.grid, arrays["position_lat"], arrays["position_lon"])
+        positions = GridPositions.on(smoothing.grid, arrays["position_lat"], arrays["position_lon"])
         entries = (arrays["counts"], arrays["count_positions"], arrays["starts"])
         counts = sparse.csr_array(entries, shape=(len(vocabulary), len(positions)))
         counts.check_format(full_check=True)

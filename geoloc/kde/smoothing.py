@@ -23,7 +23,7 @@ _CHUNK_VALUES = 1 << 17
 
 
 @dataclass(frozen=True)
-class Positions:
+class GridPositions:
     """Distinct positions from south to north, with longitudes under 180."""
 
     lat: np.ndarray
@@ -32,14 +32,16 @@ class Positions:
     column: np.ndarray
 
     @classmethod
-    def on(cls, grid: Grid, lat: np.ndarray, lon: np.ndarray) -> Positions:
+    def on(cls, grid: Grid, lat: np.ndarray, lon: np.ndarray) -> GridPositions:
         return cls(lat, lon, *grid.row_column(grid.cell(lat, lon)))
 
     def __len__(self) -> int:
         return len(self.lat)
 
-    def take(self, chosen: np.ndarray) -> Positions:
-        return Positions(self.lat[chosen], self.lon[chosen], self.row[chosen], self.column[chosen])
+    def take(self, chosen: np.ndarray) -> GridPositions:
+        return GridPositions(
+            self.lat[chosen], self.lon[chosen], self.row[chosen], self.column[chosen]
+        )
 
 
 @dataclass(frozen=True)
@@ -98,33 +100,33 @@ class Smoothing:
         # Half way round the Earth, a window meets itself.
         return range(max(-reach, -(self.columns // 2)), min(reach, (self.columns + 1) // 2))
 
-    def gather(self, lat: np.ndarray, lon: np.ndarray) -> tuple[Positions, np.ndarray]:
+    def gather(self, lat: np.ndarray, lon: np.ndarray) -> tuple[GridPositions, np.ndarray]:
         """The distinct positions among observations, and which of them each one is at."""
         lon = np.where(lon == 180, -180.0, lon)
         if self.sigma is None:
             cells, which = np.unique(self.grid.cell(lat, lon), return_inverse=True)
-            return Positions.on(self.grid, *self.grid.middle(cells)), which
+            return GridPositions.on(self.grid, *self.grid.middle(cells)), which
         order = np.lexsort((lon, lat))
         lat, lon = lat[order], lon[order]
         is_new = np.ones(len(order), bool)
         is_new[1:] = (lat[1:] != lat[:-1]) | (lon[1:] != lon[:-1])
         which = np.empty_like(order)
         which[order] = np.cumsum(is_new) - 1
-        return Positions.on(self.grid, lat[is_new], lon[is_new]), which
+        return GridPositions.on(self.grid, lat[is_new], lon[is_new]), which
 
     def tile(self, side: int, band: int, place: int) -> Tile:
         """One of the squares that the grid is cut into, counted from the south and the west."""
         rows, columns = map(range, self.shape)
         return Tile(rows[band * side :][:side], columns[place * side :][:side])
 
-    def reaching(self, tile: Tile, positions: Positions) -> np.ndarray:
+    def reaching(self, tile: Tile, positions: GridPositions) -> np.ndarray:
         """The numbers of the positions whose window overlaps a tile."""
         ahead, behind = self.window[-1], -self.window[0]
         first, last = positions.row.searchsorted([tile.rows.start - ahead, tile.rows.stop + behind])
         from_west = (positions.column[first:last] - (tile.columns.start - ahead)) % self.columns
         return first + np.flatnonzero(from_west < ahead + len(tile.columns) + behind)
 
-    def factors(self, tile: Tile, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+    def factors(self, tile: Tile, positions: GridPositions) -> tuple[np.ndarray, np.ndarray]:
         """Position `p` adds `by_row[p, y] * by_column[p, x]` to cell `y, x` of the tile."""
         size, start = self.grid.cell_size, self.window.start
         north = np.arange(tile.rows.start, tile.rows.stop) - positions.row[:, None]
@@ -136,7 +138,7 @@ class Smoothing:
             self._density(east, (positions.column + 0.5) * size - 180 - positions.lon),
         )
 
-    def spread(self, positions: Positions, weights: np.ndarray) -> np.ndarray:
+    def spread(self, positions: GridPositions, weights: np.ndarray) -> np.ndarray:
         """The mass of weighted positions in every cell: a grid for each row of `weights`."""
         mass = np.zeros((len(weights), *self.shape), np.float32)
         side = max(len(self.window), self.columns // 24, 16)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.calibration import best_sharpness, softmax
+from geoloc.answers.calibration import best_sharpness, softmax
+from geoloc.answers.sites import sum_columns
 from geoloc.linear.clues import EVIDENCE, OWN_EVIDENCE, Clues
 from geoloc.linear.descent import RmsProp
-from geoloc.sites import sum_columns
 from spatialfocus.runtime.threads import slices, thread_map
 
 _SHORTLIST = 20

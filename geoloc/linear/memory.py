@@ -2,6 +2,9 @@
 
 A handle, a street or a misspelling that occurs twice says more about a place than any common word,
 yet gradient descent can learn little from two examples. So they are simply remembered.
+
+Features are counted by sorting their keys. Numbering them for the core's `tally` takes three times
+as long as all of this, on 60,000 posts.
 """
 
 import functools
@@ -41,7 +44,7 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class Census:
+class Memories:
     """The common features, their kinds, and the memory of all texts and of those not held out."""
 
     common: KeyIndex
@@ -50,9 +53,9 @@ class Census:
     partial: Memory
 
 
-def take_census(
+def memorise(
     blocks: Sequence[tuple[ParsedTexts, np.ndarray]], site_zone: np.ndarray, zone_shares: np.ndarray
-) -> Census:
+) -> Memories:
     """Count features by site. With each block of texts come their tags: 2 * site + held out."""
     # A text has about three features to a byte. Very many are taken in several passes, by key.
     size = 3 * sum(parsed.texts.nbytes for parsed, _ in blocks)
@@ -66,7 +69,7 @@ def take_census(
     common, summaries, partial_summaries, rare, partial_rare = map(
         np.concatenate, zip(*found, strict=True)
     )
-    return Census(
+    return Memories(
         KeyIndex.build(common, 1),
         (common >> KIND_SHIFT & 7).astype(np.uint8),
         _memory(rare, summaries),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.calibration import softmax
+from geoloc.answers.calibration import softmax
 from geoloc.linear.descent import RmsProp
 from geoloc.linear.features import HANDLE, WORD
 from geoloc.linear.index import frozen
@@ -27,14 +27,14 @@ class Bags:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class FeatureRows:
     """Which row of the embeddings each common feature has, if any, and each row's weight."""
 
     rows: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def choose(cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int) -> Inputs:
+    def choose(cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int) -> FeatureRows:
         """The most frequent features, with words and handles counting double."""
         emphasis = np.where((kinds == WORD) | (kinds == HANDLE), 2, 1)
         chosen = np.argsort(-(counts * emphasis), kind="stable")[:most]

@@ -5,6 +5,8 @@ clues that point at it. The weights, two to a channel, are those that suit held-
 """
 
 import numpy as np
+lazy from scipy.optimize import minimize
+lazy from scipy.sparse import csr_array
 
 from geoloc.linear.clues import CHANNELS, Clues
 from spatialfocus.runtime.kernels import kernel
@@ -38,9 +40,6 @@ def clue_sums(clues: Clues, sites: np.ndarray, site_zone: np.ndarray) -> np.ndar
 
 def fit_weights(sums: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """The likeliest weights, given `clue_sums` and the prior of each text's own site."""
-    from scipy.optimize import minimize
-    from scipy.sparse import csr_array
-
     at_site, in_zone = csr_array(sums[0]), csr_array(sums[1])
 
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
+from geoloc.answers.sites import Sites, gather_sites, group_directions
 from geoloc.linear.index import frozen
 from geoloc.linear.memory import MOST_SITES
-from geoloc.regions import cluster, usual_region_count
-from geoloc.sites import Sites, gather_sites, group_directions
+from geoloc.training.regions import cluster, usual_region_count
 
 _NEIGHBOURS = 6
 _USUAL_SITES = 16_384
@@ -37,8 +38,6 @@ def make_zones(
     lat: np.ndarray, lon: np.ndarray, region: np.ndarray, seed: int
 ) -> tuple[Zones, Sites, np.ndarray]:
     """Zones and sites for examples, and each example's site."""
-    from scipy.spatial import KDTree
-
     sizes = np.bincount(region)
     pieces = np.rint(_ZONES_PER_REGION * usual_region_count(len(lat)) * sizes / len(lat)).astype(
         int

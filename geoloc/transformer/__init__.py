@@ -1,6 +1,6 @@
 """Fine-tuned Hugging Face encoders. These need the [transformer] extra."""
 
 from geoloc.transformer.encoder import preprocess
-from geoloc.transformer.model import TransformerGeolocator
+from geoloc.transformer.estimator import TransformerGeolocator
 
 __all__ = ["TransformerGeolocator", "preprocess"]

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from safetensors import SafetensorError, safe_open
+lazy from safetensors.torch import save_file
 
-from geoloc.examples import Examples
-from geoloc.metrics import Verdicts
+from geoloc.scoring.metrics import Verdicts
+from geoloc.training.examples import Examples
 from geoloc.transformer.encoder import Encoder, libraries
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import atomic_path
@@ -119,8 +121,6 @@ class FineTuning:
         return digest.hexdigest()
 
     def _save(self, job: str) -> None:
-        from safetensors.torch import save_file
-
         if self._checkpoint is None:
             return
         tensors = {f"best/{name}": tensor for name, tensor in self._best.items()}
@@ -132,8 +132,6 @@ class FineTuning:
             save_file(tensors, draft, facts)
 
     def _resume(self, job: str, steps: int) -> None:
-        from safetensors import SafetensorError, safe_open
-
         if self._checkpoint is None or not self._checkpoint.exists():
             return
         try:

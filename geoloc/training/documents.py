@@ -1,7 +1,7 @@
 """Texts from the core's reader or from feature lines, with their region labels if they have any."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geoloc.regions import RegionSource
+from geoloc.training.regions import RegionSource
 from spatialfocus.reading import KEEP, Inputs, ReadOptions, open_documents
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
+lazy from geoloc.classic import read_feature_lines
 
 USUAL_LABELS = ("region", "filename")
-_READING = {*vars(ReadOptions()), "feature_lines"}
-
-
-def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The keywords that say how to read the input, and the others."""
-    reading = {name: value for name, value in options.items() if name in _READING}
-    return reading, {name: value for name, value in options.items() if name not in _READING}
 
 
 def stream_documents(
@@ -39,8 +33,6 @@ def stream_documents(
         return open_documents(
             inputs, options, located=located, keep=keep, keep_if_present=keep_if_present
         ).batches()
-    from geoloc.classic import read_feature_lines
-
     if keep or reading:
         raise InputError(f"feature lines have no columns or options: drop {[*keep, *reading][0]}")
     return (

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from geoloc.answers.calibration import softmax
 from geoloc.base import Geolocator
-from geoloc.calibration import softmax
 from spatialfocus.text.words import as_strings, hash_without_urls
 
 _GROUPS_AT_ONCE = 512

@@ -4,18 +4,26 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Unpack
 
 import numpy as np
 import pandas as pd
 
-from geoloc.documents import USUAL_LABELS, join_batches, label_column, positions, region_source
-from geoloc.examples import split
-from geoloc.regions import make_regions
-from spatialfocus.reading import KEEP, Inputs, ReadOptions, open_documents
+from geoloc.options import RegionsOption, Seed
+from geoloc.training.documents import (
+    USUAL_LABELS,
+    join_batches,
+    label_column,
+    positions,
+    region_source,
+)
+from geoloc.training.examples import split
+from geoloc.training.regions import make_regions
+from spatialfocus.reading import KEEP, Inputs, ReadKeywords, ReadOptions, open_documents
 from spatialfocus.reading.report import EMPTY_QUERY
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath, atomic_path
+from spatialfocus.runtime.options import Option, with_options
 from spatialfocus.runtime.output import write_table
 from spatialfocus.runtime.progress import warn
 from spatialfocus.text.hashes import hash_strings
@@ -34,15 +42,16 @@ class Prepared:
     report: pd.DataFrame
 
 
+@with_options
 def prepare(
     inputs: Inputs,
     output: StrPath | None = None,
     *,
-    regions: int | StrPath | None = None,
+    regions: RegionsOption = None,
     shares: Sequence[float] = (80, 10, 10),
-    seed: int = 0,
-    overwrite: bool = False,
-    **reading: Any,
+    seed: Seed = 0,
+    overwrite: Annotated[bool, Option("Replace parts that are already in the folder.")] = False,
+    **reading: Unpack[ReadKeywords],
 ) -> Prepared:
     """Drop unusable rows and duplicates, and split the rest region by region.
 

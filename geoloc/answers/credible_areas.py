@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+lazy import shapely
 
-from geoloc.sites import Sites
+from geoloc.answers.sites import Sites
 from spatialfocus.places.sphere import KM_PER_DEGREE, wrap_longitude
 
 
@@ -24,8 +25,6 @@ def area_levels(
 
 def credible_area(sites: Sites, masses: np.ndarray, level: float) -> Any:
     """The squares around the likeliest sites that hold `level` of the mass, as one shape."""
-    import shapely
-
     ranked = np.sort(masses)[::-1]
     last = min(
         int(np.searchsorted(np.cumsum(ranked, dtype=float), level, "right")), len(ranked) - 1

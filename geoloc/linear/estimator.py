@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from geoloc.base import Geolocator, as_texts, serial_blas
-from geoloc.examples import Examples, text_blocks
 from geoloc.linear import placing
 from geoloc.linear.clues import Clues
 from geoloc.linear.features import ParsedTexts
 from geoloc.linear.index import KeyIndex
 from geoloc.linear.judge import Cases, Judge, train_judge
-from geoloc.linear.memory import Memory, take_census
-from geoloc.linear.network import Bags, Inputs, Network, train_network
+from geoloc.linear.memory import Memory, memorise
+from geoloc.linear.network import Bags, FeatureRows, Network, train_network
 from geoloc.linear.zones import Zones, make_zones
 from geoloc.records import pack, unpack
+from geoloc.training.examples import Examples, text_blocks
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import progress_bar
 from spatialfocus.runtime.threads import thread_map
@@ -29,12 +29,12 @@ _PARTS = {
     "zones": Zones,
     "common": KeyIndex,
     "memory": Memory,
-    "inputs": Inputs,
+    "inputs": FeatureRows,
     "network": Network,
     "judge": Judge,
 }
 
-Block = tuple[ParsedTexts, np.ndarray]
+type SitedTexts = tuple[ParsedTexts, np.ndarray]
 
 
 class LinearGeolocator(Geolocator):
@@ -99,14 +99,14 @@ class LinearGeolocator(Geolocator):
         checked = self._parse(held_out.texts, site[len(examples) :])
         tagged = [(parsed, 2 * sites) for parsed, sites in learned]
         tagged += [(parsed, 2 * sites + 1) for parsed, sites in checked]
-        census = take_census(tagged, self.zones_.of_site, self.zones_.shares(site))
-        counts = census.whole.summaries[:-1, 0].astype(np.int64)
-        self.common_ = census.common
-        self.inputs_ = Inputs.choose(counts, census.kinds, len(site), self.max_features)
+        memories = memorise(tagged, self.zones_.of_site, self.zones_.shares(site))
+        counts = memories.whole.summaries[:-1, 0].astype(np.int64)
+        self.common_ = memories.common
+        self.inputs_ = FeatureRows.choose(counts, memories.kinds, len(site), self.max_features)
         self.network_ = self._train_network(learned)
-        self.memory_, self.prior_ = census.partial, self.zones_.site_prior(site[: len(examples)])
+        self.memory_, self.prior_ = memories.partial, self.zones_.site_prior(site[: len(examples)])
         self._tune(checked)
-        self._to_absorb = census.whole, learned + checked
+        self._to_absorb = memories.whole, learned + checked
 
     def _absorb(self, examples: Examples, held_out: Examples) -> None:
         self.memory_, blocks = self._to_absorb
@@ -116,14 +116,14 @@ class LinearGeolocator(Geolocator):
         if len(held_out) > len(examples) / 10:
             self.network_ = self._train_network(blocks)
 
-    def _parse(self, texts: pa.Array, sites: np.ndarray) -> list[Block]:
+    def _parse(self, texts: pa.Array, sites: np.ndarray) -> list[SitedTexts]:
         """Blocks of texts with their sites, shuffled: files often come sorted by place."""
         order = np.random.default_rng(self.seed).permutation(len(texts))
         texts, sites = texts.take(order), sites[order]
         blocks = text_blocks(texts, int(np.clip(len(texts) // 16, 32, 2 * _BLOCK_TEXTS)))
         return list(thread_map(lambda rows: (ParsedTexts.parse(texts[rows]), sites[rows]), blocks))
 
-    def _train_network(self, blocks: list[Block]) -> Network:
+    def _train_network(self, blocks: list[SitedTexts]) -> Network:
         sites = np.concatenate([sites for _, sites in blocks])
         epochs = self.epochs or int(np.clip(round(_TEXTS_TO_SEE / len(sites)), 1, _MOST_EPOCHS))
         random = np.random.default_rng(self.seed)
@@ -148,10 +148,10 @@ class LinearGeolocator(Geolocator):
             seed=self.seed,
         )
 
-    def _tune(self, blocks: list[Block]) -> None:
+    def _tune(self, blocks: list[SitedTexts]) -> None:
         """Learn from held-out texts how far to believe the network and each kind of clue."""
 
-        def examine(block: Block) -> tuple[Cases, np.ndarray]:
+        def examine(block: SitedTexts) -> tuple[Cases, np.ndarray]:
             cases, clues = self._examine(block[0])
             return cases, placing.clue_sums(clues, block[1], self.zones_.of_site)
 

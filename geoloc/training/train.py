@@ -1,39 +1,40 @@
 """`geoloc train`."""
 
-from typing import Any
+from typing import Annotated, Literal, Unpack
 
 import numpy as np
 
 from geoloc.base import Geolocator
-from geoloc.documents import (
+from geoloc.models import method_class
+from geoloc.options import DocumentKeywords, MethodKeywords, RegionsOption, split_options
+from geoloc.training.documents import (
     USUAL_LABELS,
     join_batches,
     label_column,
     positions,
     region_source,
-    split_options,
     stream_documents,
 )
-from geoloc.models import method_class
 from spatialfocus.reading import Inputs
 from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.options import Option, with_options
 from spatialfocus.runtime.progress import note
 
 
+class TrainKeywords(MethodKeywords, DocumentKeywords, total=False):
+    pass
+
+
+@with_options
 def train(
     inputs: Inputs,
     model: StrPath | None = None,
     *,
-    method: str = "linear",
-    regions: int | StrPath | None = None,
-    **options: Any,
+    method: Annotated[Literal["linear", "kde", "transformer"], Option("How to learn.")] = "linear",
+    regions: RegionsOption = None,
+    **options: Unpack[TrainKeywords],
 ) -> Geolocator:
-    """Learn from texts with positions, and save the model if `model` is a path.
-
-    `regions` is a column ("filename" is each file's name), a GeoJSON file or a number of clusters.
-    `options` are the method's settings and the reading options, with `feature_lines=True` for the
-    C program's format.
-    """
+    """Learn from texts with positions, and save the model if `model` is a path."""
     reading, settings = split_options(options)
     estimator = method_class(method)().set_params(**settings)
     if reading.get("feature_lines") and "pretokenized" in estimator.get_params():

@@ -10,11 +10,11 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import pyarrow as pa
 
+from geoloc.answers.calibration import best_sharpness, softmax
+from geoloc.answers.sites import gather_sites
 from geoloc.base import Answers, Geolocator, as_texts
-from geoloc.calibration import best_sharpness, softmax
-from geoloc.examples import Examples, text_blocks
-from geoloc.regions import NO_REGIONS
-from geoloc.sites import gather_sites
+from geoloc.training.examples import Examples, text_blocks
+from geoloc.training.regions import NO_REGIONS
 from geoloc.transformer.encoder import Encoder, libraries
 from geoloc.transformer.tuning import FineTuning, Recipe
 from spatialfocus.runtime.container import Container

@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from spatialfocus.places.grid import Grid
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, km_to_chord, to_lat_lon, to_vectors
@@ -15,7 +16,7 @@ _PATCHES = 512
 
 
 @dataclass(frozen=True)
-class Patches:
+class SitePatches:
     """Groups of nearby sites, each with the site nearest its middle.
 
     A disc is x, y, z and a squared blur: a column of `discs`, or a row of `site_discs`.
@@ -48,7 +49,7 @@ class Sites:
         return nearest(self.vectors, lat, lon)
 
     @functools.cached_property
-    def patches(self) -> Patches:
+    def patches(self) -> SitePatches:
         patch = occupied_cells(self.lat, self.lon, _PATCHES)
         centers = group_directions(self.vectors, patch)
         offsets = np.square(self.vectors - centers[patch]).sum(axis=1)
@@ -57,7 +58,7 @@ class Sites:
         discs = np.c_[centers, patch_blur].T, np.c_[self.vectors, blur]
         order = np.lexsort((offsets, patch))
         middles = order[np.searchsorted(patch[order], np.arange(len(centers)))]
-        return Patches(
+        return SitePatches(
             patch.astype(np.uint32), middles, *(d.astype("f4", order="C") for d in discs)
         )
 
@@ -73,8 +74,6 @@ def sum_columns(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarra
 
 def nearest(vectors: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """Which of some unit vectors is nearest to each position."""
-    from scipy.spatial import KDTree
-
     return KDTree(vectors).query(to_vectors(lat, lon))[1]
 
 
@@ -103,8 +102,6 @@ def gather_sites(
     lat: np.ndarray, lon: np.ndarray, region: np.ndarray, most: int
 ) -> tuple[Sites, np.ndarray]:
     """Sites for examples, one per region and occupied cell in that order, and each example's."""
-    from scipy.spatial import KDTree
-
     cell = occupied_cells(lat, lon, most)
     _, first, site = np.unique(
         region.astype(np.int64) * (cell.max() + 1) + cell, return_index=True, return_inverse=True

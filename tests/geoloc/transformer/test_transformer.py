@@ -75,7 +75,7 @@ def test_it_learns_the_planted_words(trained):
 def test_a_model_of_format_1_still_opens():
     pytest.importorskip("torch")
     pytest.importorskip("transformers")
-    assert scores(Path(__file__).parents[1] / "fixtures/format-1/transformer.model")["top1"] > 90
+    assert scores(Path(__file__).parents[2] / "fixtures/format-1/transformer.model")["top1"] > 90
 
 
 def test_the_folder_loads_in_a_pipeline(trained):

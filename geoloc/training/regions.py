@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import shapely
 
-from geoloc.sites import gather_sites, group_directions, nearest, occupied_cells
+from geoloc.answers.sites import gather_sites, group_directions, nearest, occupied_cells
 from spatialfocus.places.sphere import chord_to_km, distance_km, to_lat_lon, to_vectors
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.progress import warn
 from spatialfocus.text.words import as_strings
+lazy from spatialfocus.places import Polygons, nearest_names, read_polygons
 
-type RegionSource = "int | StrPath | Iterable[object] | None"
+type RegionSource = int | StrPath | Iterable[object] | None
 
 MOST_REGIONS = 5000
 _LANDMARKS = 50_000
@@ -27,7 +29,7 @@ _MEDOID_CANDIDATES = 256
 
 
 @dataclass(frozen=True)
-class Regions:
+class RegionSet:
     """Each region's name, medoid, nearest well-known place and median distance to the medoid.
 
     A position outside the `polygons` (hexadecimal WKB, if there are any) goes with the nearest
@@ -60,10 +62,6 @@ class Regions:
         region = self.landmark_region[nearest(landmarks, lat, lon)].astype(np.int64)
         if not len(self.polygons):
             return region
-        import shapely
-
-        from spatialfocus.places import Polygons
-
         polygons = Polygons(list(self.polygon_names), shapely.from_wkb(self.polygons))
         inside = np.r_[self.number(self.polygon_names), -1][polygons.assign(lat, lon)]
         return np.where(inside >= 0, inside, region)
@@ -79,19 +77,17 @@ class Regions:
         return np.array(found.fill_null(-1), np.int64)
 
 
-NO_REGIONS = Regions(*[np.empty(0, object)] * 2, *[np.empty(0)] * 7, *[np.empty(0, object)] * 2)
+NO_REGIONS = RegionSet(*[np.empty(0, object)] * 2, *[np.empty(0)] * 7, *[np.empty(0, object)] * 2)
 
 
 def make_regions(
     lat: np.ndarray, lon: np.ndarray, source: RegionSource = None, seed: int = 0
-) -> tuple[Regions, np.ndarray]:
+) -> tuple[RegionSet, np.ndarray]:
     """Regions for positions, and the number of each position's region.
 
     `source` is a label per position, the path of a GeoJSON file of polygons, or the number of
     clusters to make; by default that number follows the number of positions.
     """
-    from spatialfocus.places import nearest_names, read_polygons
-
     names, polygon_names, outlines = None, [], []
     if source is None or isinstance(source, int | np.integer):
         count = usual_region_count(len(lat)) if source is None else int(source)
@@ -112,7 +108,7 @@ def make_regions(
     to_medoid = distance_km(lat, lon, lat[medoids][region], lon[medoids][region])
     places = [str(place) for place in nearest_names(lat[medoids], lon[medoids])]
     landmarks, _ = gather_sites(lat, lon, region, _LANDMARKS)
-    regions = Regions(
+    regions = RegionSet(
         names=np.array(_numbered_apart(places), object) if names is None else names,
         places=np.array(places, object),
         lat=lat[medoids],

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from geoloc.metrics import Verdicts, distance_metrics
+from geoloc.scoring.metrics import Verdicts, distance_metrics
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

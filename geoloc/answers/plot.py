@@ -1,10 +1,12 @@
 """A map of where one text may come from."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from geoloc.base import Geolocator
 from geoloc.models import load
@@ -12,10 +14,6 @@ from spatialfocus.maps.files import check_picture_path, new_picture
 from spatialfocus.maps.posterior import draw_posterior
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def plot(

@@ -1,8 +1,9 @@
 """Making stated probabilities true, from examples that the model has not learned."""
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 
-from geoloc.belief import RING_EDGES_KM
+from geoloc.answers.belief import RING_EDGES_KM
 
 _FEWEST_CHECKS = 20
 
@@ -17,7 +18,6 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 def best_sharpness(scores: np.ndarray, truth: np.ndarray) -> float:
     """The factor on log `scores` that makes the columns `truth` most likely: 1 / temperature."""
-    from scipy.optimize import minimize_scalar
 
     def loss(log_factor: float) -> float:
         right = softmax(scores * np.float32(np.exp(log_factor)))[np.arange(len(truth)), truth]

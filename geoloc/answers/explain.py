@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from geoloc.base import Geolocator
-from geoloc.examples import text_blocks
+from geoloc.training.examples import text_blocks
 from spatialfocus.text.words import as_strings
 
 _TRIED = 16

@@ -1,53 +1,52 @@
 """`geoloc eval`."""
 
 import dataclasses
-from typing import Any
+from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from geoloc.answers.classify import Request, batch_rows
+from geoloc.answers.groups import Groups, group_posteriors
 from geoloc.base import Answers, Geolocator, errors_km
-from geoloc.classifying import Request, batch_rows
-from geoloc.documents import USUAL_LABELS, join_batches, positions, stream_documents
-from geoloc.groups import Groups, group_posteriors
-from geoloc.metrics import Verdicts, distance_metrics
 from geoloc.models import load
-from geoloc.regions import Regions, as_labels, make_regions, medoid
+from geoloc.options import DEFAULT_COVERAGE, By, Coverage, DocumentKeywords, MinConfidence
+from geoloc.scoring.metrics import Verdicts, distance_metrics
+from geoloc.training.documents import USUAL_LABELS, join_batches, positions, stream_documents
+from geoloc.training.regions import RegionSet, as_labels, make_regions, medoid
 from spatialfocus.reading import KEEP, Inputs
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.options import Option, with_options
 from spatialfocus.runtime.progress import note, progress_bar, warn
 from spatialfocus.runtime.threads import slices
 from spatialfocus.text.words import as_strings
 
-TABLES = ("metrics", "regions", "calibration")
 
-
+@with_options
 def evaluate(
     inputs: Inputs,
     model: StrPath | Geolocator,
     *,
-    table: str = "metrics",
-    regions: str | None = None,
-    coverage: float = 0.9,
-    min_confidence: float | None = None,
-    by: str | None = None,
-    **reading: Any,
+    table: Annotated[
+        Literal["metrics", "regions", "calibration"],
+        Option("The summary, a row for each region, or the bins behind the calibration error."),
+    ] = "metrics",
+    regions: Annotated[
+        str | None, Option("The true regions.", "COLUMN", by_default="as in training")
+    ] = None,
+    coverage: Coverage = DEFAULT_COVERAGE,
+    min_confidence: MinConfidence = None,
+    by: By = None,
+    **reading: Unpack[DocumentKeywords],
 ) -> pd.DataFrame:
     """Score a model on texts with known positions.
 
-    table : "metrics" for `metric, value`; "regions" for a row per region; "calibration" for the
-        bins behind the calibration error.
-    regions : the column of true regions. By default it is the one used in training, and failing
-        that a text's region follows from its position.
-    min_confidence : score only the texts whose best region is at least this likely.
-    by : a column; score one answer for each of its values, against the medoid of their texts.
+    With `by`, a group's true position is the medoid of its texts.
     """
     model = load(model)
     Request(coverage=coverage, min_confidence=min_confidence).check(model)
-    if table not in TABLES:
-        raise InputError(f"there is no table {table!r}: use {', '.join(TABLES)}")
     if table != "metrics" and not len(model.regions_):
         raise InputError(f"the table of {table} needs a model with regions")
     placed = not np.isnan(model.regions_.lat).any()
@@ -94,8 +93,8 @@ def evaluate(
 
 
 def _true_regions(
-    regions: Regions, rows: pa.Table, columns: list[str], required: bool
-) -> tuple[Regions, np.ndarray]:
+    regions: RegionSet, rows: pa.Table, columns: list[str], required: bool
+) -> tuple[RegionSet, np.ndarray]:
     """The model's regions, with medoids even if it has none, and the region of each row."""
     lat, lon = positions(rows)
     if not len(regions):
@@ -135,7 +134,7 @@ def _true_regions(
 
 
 def _score(
-    answers: Answers, regions: Regions, lat: np.ndarray, lon: np.ndarray, truth: np.ndarray
+    answers: Answers, regions: RegionSet, lat: np.ndarray, lon: np.ndarray, truth: np.ndarray
 ) -> pd.DataFrame:
     """A row for each answer. Distances are NaN where the position that they need is unknown."""
     columns = {"error": errors_km(answers.points, lat, lon), "radius": answers.radius_km}
@@ -167,7 +166,7 @@ def _metrics(scores: pd.DataFrame, coverage: float) -> dict[str, Any]:
     return values
 
 
-def _region_table(regions: Regions, scores: pd.DataFrame) -> pd.DataFrame:
+def _region_table(regions: RegionSet, scores: pd.DataFrame) -> pd.DataFrame:
     described = {"region": regions.names, "place": regions.places, "lat": regions.lat}
     described |= {"lon": regions.lon, "spread_km": regions.spread_km}
     table = pd.DataFrame(described).join(_verdicts(scores).by_region(len(regions)))

@@ -1,32 +1,61 @@
 """`geoloc classify`."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from geoloc.areas import credible_area
+from geoloc.answers.calibration import needed_level
+from geoloc.answers.credible_areas import credible_area
+from geoloc.answers.explain import explain
+from geoloc.answers.groups import Groups, group_posteriors
 from geoloc.base import Answers, Geolocator, as_texts
-from geoloc.calibration import needed_level
-from geoloc.explaining import explain
-from geoloc.groups import Groups, group_posteriors
 from geoloc.models import load
+from geoloc.options import (
+    DEFAULT_COVERAGE,
+    By,
+    Coverage,
+    DocumentKeywords,
+    MinConfidence,
+    split_options,
+)
+from spatialfocus.counts.options import Cluster
 from spatialfocus.places import nearest_names
 from spatialfocus.runtime.cluster import open_workers
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.options import Option, with_options
 from spatialfocus.runtime.output import GEOMETRY
 from spatialfocus.runtime.threads import slices
 from spatialfocus.text.words import as_strings
-
-if TYPE_CHECKING:
-    from spatialfocus.reading import Inputs
+lazy from geoloc.answers.plot import save_plot
+lazy from geoloc.training.documents import join_batches, stream_documents
+lazy from spatialfocus.reading import Inputs
 
 _BATCH_ROWS = 1 << 16
 _BATCH_PROBABILITIES = 1 << 23
+
+
+class ClassifyKeywords(DocumentKeywords, total=False):
+    text: Annotated[
+        str | Sequence[str] | Iterable[str | None] | None,
+        Option("A text to locate. Give one or several.", "TEXT"),
+    ]
+    coverage: Coverage
+    min_confidence: MinConfidence
+    by: By
+    top_k: Annotated[
+        int | None, Option("A row for each of the K likeliest regions.", "K", within=(1, math.inf))
+    ]
+    explain: Annotated[bool, Option("Add the words that decided, with their log odds.")]
+    areas: Annotated[bool, Option("Add the credible area as a shapely `geometry`.")]
+    keep: Annotated[Sequence[str], Option("Copy this column to the result.", "COLUMN", ())]
+    plot: Annotated[StrPath | None, Option("Also map the one document: .png, .svg, .pdf.", "FILE")]
+    cluster: Cluster
 
 
 @dataclass(frozen=True)
@@ -34,7 +63,7 @@ class Request:
     """What to say about each document."""
 
     top_k: int | None = None
-    coverage: float = 0.9
+    coverage: float = DEFAULT_COVERAGE
     min_confidence: float | None = None
     explain: bool = False
     areas: bool = False
@@ -42,27 +71,26 @@ class Request:
     def check(self, model: Geolocator) -> None:
         if not 0 < self.coverage < 1:
             raise InputError(f"--coverage must lie between 0 and 1, not {self.coverage}")
-        if not 0 <= (self.min_confidence or 0) <= 1:
-            raise InputError(f"--min-confidence must be from 0 to 1, not {self.min_confidence}")
-        if self.top_k is not None and self.top_k < 1:
-            raise InputError(f"--top-k must be at least 1, not {self.top_k}")
         if (self.top_k or self.min_confidence) and not len(model.regions_):
             raise InputError(
                 "--top-k and --min-confidence need a model with regions: make one with geoloc train"
             )
 
 
+@with_options
 def classify(
-    inputs: Inputs | None = None, model: StrPath | Geolocator | None = None, **options: Any
+    inputs: Inputs | None = None,
+    model: StrPath | Geolocator | None = None,
+    **options: Unpack[ClassifyKeywords],
 ) -> pd.DataFrame:
     """Locate each document of `inputs`, or each of `text=[...]`, in order.
 
-    The options are those of `classify_batches`, which streams the same rows. The result for a
-    DataFrame or a Series of texts has its index, so it can be joined back.
+    The columns are `lat`, `lon`, `place`, `radius_km`, `region` and `probability`. The result for
+    a DataFrame or a Series of texts has its index, so it can be joined back.
     """
     given = inputs if inputs is not None else options.get("text")
     if isinstance(inputs, pd.Series):
-        inputs, options = None, options | {"text": inputs}
+        inputs, options["text"] = None, inputs
     table = pd.concat(classify_batches(inputs, model, **options), ignore_index=True)
     one_each = not (options.get("top_k") or options.get("by"))
     if isinstance(given, pd.DataFrame | pd.Series) and one_each and len(given) == len(table):
@@ -70,34 +98,16 @@ def classify(
     return table
 
 
+@with_options
 def classify_batches(
     inputs: Inputs | None = None,
     model: StrPath | Geolocator | None = None,
-    *,
-    text: str | Iterable[str | None] | None = None,
-    top_k: int | None = None,
-    coverage: float = 0.9,
-    min_confidence: float | None = None,
-    explain: bool = False,
-    areas: bool = False,
-    by: str | None = None,
-    keep: Sequence[str] = (),
-    plot: StrPath | None = None,
-    cluster: str | None = None,
-    **reading: Any,
+    **options: Unpack[ClassifyKeywords],
 ) -> Iterator[pd.DataFrame]:
-    """Tables of `lat`, `lon`, `place`, `radius_km`, `region` and `probability`.
-
-    top_k : a row for each of a document's likeliest regions, with `document` and `rank`.
-    coverage : how often the radius, and the area, should hold the true place.
-    min_confidence : leave the answer empty where the best region is less likely than this.
-    explain : add the `words` that decided.
-    areas : add the credible area as a shapely `geometry`.
-    by : a column; give one answer for all the texts with the same value there.
-    keep : columns to copy from the input.
-    plot : a picture file for the map of the one document.
-    cluster : a Dask scheduler's address, or "local".
-    """
+    """The rows of `classify`, a table at a time."""
+    reading, asked = split_options(options)
+    text, by, plot, cluster = (asked.pop(name, None) for name in ("text", "by", "plot", "cluster"))
+    keep = asked.pop("keep", ())
     if model is None or (inputs is None) == (text is None):
         raise InputError("give a model, and either an INPUT or --text")
     keep = [keep] if isinstance(keep, str) else list(keep)
@@ -105,20 +115,16 @@ def classify_batches(
         raise InputError("--by cannot be combined with --keep, --plot or --cluster")
     if text is not None and (by or keep):
         raise InputError("--text has no columns for --by or --keep: give an INPUT instead")
-    model, request = load(model), Request(top_k, coverage, min_confidence, explain, areas)
+    model, request = load(model), Request(**asked)
     request.check(model)
     if text is not None:
         batches = iter(
             [pa.record_batch({"text": as_texts([text] if isinstance(text, str) else text)})]
         )
     else:
-        from geoloc.documents import join_batches, stream_documents
-
         batches = stream_documents(inputs, located=False, keep=[by] if by else keep, **reading)
     if plot is not None:
-        from geoloc.plotting import save_plot
-
-        batches = iter([save_plot(model, batches, plot, coverage)])
+        batches = iter([save_plot(model, batches, plot, request.coverage)])
     if by:
         yield from _classify_groups(model, request, join_batches(batches), by)
         return

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.sites import Sites
+from geoloc.answers.sites import Sites
 from spatialfocus.places.sphere import chord_to_km, to_vectors
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 

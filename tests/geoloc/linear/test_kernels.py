@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geoloc.calibration import softmax
+from geoloc.answers.calibration import softmax
 from geoloc.linear import clues as clue_module
 from geoloc.linear import memory as memory_module
 from geoloc.linear import network, placing
@@ -16,7 +16,7 @@ from geoloc.linear.clues import BANDS, CHANNELS, EVIDENCE, Clues
 from geoloc.linear.features import KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts
 from geoloc.linear.index import KeyIndex, frozen
 from geoloc.linear.judge import Cases, Judge
-from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, take_census
+from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, memorise
 from spatialfocus.text.words import as_strings, tokenize
 from tests.simulated_posts import simulated_posts
 
@@ -68,12 +68,12 @@ def corpus():
     sites = posts["region"].factorize()[0] * 15 + random.integers(0, 15, len(posts))
     held = np.arange(len(texts)) % 5 == 0
     blocks = [(parse(texts[i : i + 100]), (2 * sites + held)[i : i + 100]) for i in (0, 100, 200)]
-    return texts, sites, held, blocks, take_census(blocks, SITE_ZONE, ZONE_SHARES)
+    return texts, sites, held, blocks, memorise(blocks, SITE_ZONE, ZONE_SHARES)
 
 
-def recall(census, memory, texts):
+def recall(memories, memory, texts):
     features = parse(texts).features()
-    return Clues.recall(memory, features, census.common.find(features.keys), SITE_ZONE)
+    return Clues.recall(memory, features, memories.common.find(features.keys), SITE_ZONE)
 
 
 def plain_clues(key, sites, common):
@@ -93,7 +93,7 @@ def plain_clues(key, sites, common):
 
 @pytest.mark.parametrize("which", ["whole", "partial"])
 def test_the_memory_gives_the_clues_of_plain_counting(corpus, which):
-    texts, sites, held, _, census = corpus
+    texts, sites, held, _, memories = corpus
     seen, totals = defaultdict(list), Counter()
     for keys, site, is_held in zip(key_lists(texts), sites, held, strict=True):
         totals.update(keys.tolist())
@@ -104,23 +104,23 @@ def test_the_memory_gives_the_clues_of_plain_counting(corpus, which):
         for key in key_lists([text])[0].tolist():
             for site, *shares in plain_clues(key, seen[key], totals[key] > MOST_RARE):
                 expected[site] += shares
-        for clue in recall(census, getattr(census, which), [text]).found:
+        for clue in recall(memories, getattr(memories, which), [text]).found:
             found[clue["site"]] += clue["share"], clue["site_share"]
         assert expected.sum() > 0
         assert found == pytest.approx(expected, rel=0.03, abs=0.01)
 
 
 def test_counting_in_several_passes_changes_nothing(corpus, monkeypatch):
-    *_, blocks, census = corpus
+    *_, blocks, memories = corpus
     monkeypatch.setattr(memory_module, "_KEYS_AT_ONCE", 10_000)
-    again = take_census(blocks, SITE_ZONE, ZONE_SHARES)
-    assert np.array_equal(again.whole.summaries, census.whole.summaries)
-    assert np.array_equal(again.whole.rare_sites, census.whole.rare_sites)
+    again = memorise(blocks, SITE_ZONE, ZONE_SHARES)
+    assert np.array_equal(again.whole.summaries, memories.whole.summaries)
+    assert np.array_equal(again.whole.rare_sites, memories.whole.rare_sites)
 
 
 def test_evidence_is_the_clues_summed_by_zone(corpus):
-    texts, *_, census = corpus
-    clues = recall(census, census.whole, [*texts[:5], ""])
+    texts, *_, memories = corpus
+    clues = recall(memories, memories.whole, [*texts[:5], ""])
     chances = softmax(np.random.default_rng(1).normal(0, 3, (6, 30)).astype("f4"))
     neighbours = frozen((np.arange(30)[:, None] + [1, 2]) % 30)
     shortlist, evidence = clues.evidence(chances, SITE_ZONE, neighbours, 8)
@@ -140,8 +140,8 @@ def test_evidence_is_the_clues_summed_by_zone(corpus):
 
 
 def test_zones_are_spread_over_sites_by_the_weighted_clues(corpus):
-    texts, sites, *_, census = corpus
-    clues, random = recall(census, census.whole, texts[:5]), np.random.default_rng(2)
+    texts, sites, *_, memories = corpus
+    clues, random = recall(memories, memories.whole, texts[:5]), np.random.default_rng(2)
     zones = softmax(random.normal(size=(5, 30)).astype("f4"))
     prior = frozen(np.tile(np.float32([0.3, 0.7]), 30))
     weights = frozen(random.random((CHANNELS, 2), "f4"))
@@ -155,7 +155,7 @@ def test_zones_are_spread_over_sites_by_the_weighted_clues(corpus):
 def test_embedding_and_descent_match_dense_arithmetic():
     random = np.random.default_rng(3)
     counts, kinds = random.integers(9, 99, 40), np.zeros(40, np.uint8)
-    inputs = network.Inputs.choose(counts, kinds, 100, most=30)
+    inputs = network.FeatureRows.choose(counts, kinds, 100, most=30)
     texts = [random.permutation(41)[:size] for size in (0, 3, 22)]
     bags = inputs.bags(np.concatenate(texts).astype(np.uint32), np.array([0, 0, 3, 25]))
     dense = np.zeros((3, 30))

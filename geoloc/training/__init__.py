@@ -1,0 +1,1 @@
+"""Training data: reading it, its regions, splitting it without leaks, and learning from it."""
