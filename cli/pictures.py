@@ -9,7 +9,7 @@ from spatialfocus.maps.files import check_picture_path, is_picture, write_pictur
 from spatialfocus_cli.common import example, options, run_options
 from spatialfocus_cli.flags import ApiCommand, inputs_argument
 lazy from spatialfocus.analyses.fit import fit
-lazy from spatialfocus.maps.frame import Frame
+lazy from spatialfocus.maps.viewport import Viewport
 lazy from spatialfocus.report.writing import write_report
 lazy from spatialfocus.runtime.output import check_output_path, write_table
 lazy from spatialfocus.runtime.progress import note
@@ -17,7 +17,7 @@ lazy from spatialfocus.runtime.progress import note
 
 def _check_extent(_context: click.Context, _option: click.Parameter, extent: str | None) -> Any:
     if extent is not None:
-        Frame.parse(extent)
+        Viewport.parse(extent)
     return extent
 
 

@@ -1,4 +1,4 @@
-"""DataFrames that can draw themselves: what `fit`, `track` and `spheres` return."""
+"""DataFrames that can draw themselves: what the analyses return."""
 
 import importlib
 from collections.abc import Sequence
@@ -95,3 +95,24 @@ class SpheresResult(Result):
 
     module = "spheres"
     needed = ("term", "lat", "lon", "share", "color", "count")
+
+
+class RatesResult(Result):
+    """`plot(ax=None, term=None, extent=None)` shades each place by its index, a map for a term."""
+
+    module = "rates"
+    needed = ("term", "location", "lat", "lon", "total", "index")
+
+
+class HomesResult(Result):
+    """`plot(ax=None, extent=None)` outlines the terms' homes."""
+
+    module = "homes"
+    needed = ("term", "home", "share", "geometry")
+
+
+class PatternsResult(Result):
+    """`plot(ax=None, extent=None)` outlines the patterns' homes, over a list of their terms."""
+
+    module = "patterns"
+    needed = ("pattern", "home", "top_terms", "geometry")

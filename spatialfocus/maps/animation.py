@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 from spatialfocus.analyses.results import Result
-from spatialfocus.maps import basemap, rates, tracks
-from spatialfocus.maps.frame import Extent
+from spatialfocus.maps import basemap, tracks
+from spatialfocus.maps.colors import rate_colors
 from spatialfocus.maps.lettering import (
     INK,
     MARKER_HALO,
@@ -19,8 +18,11 @@ from spatialfocus.maps.lettering import (
     quiet_about_glyphs,
     verbatim,
 )
+from spatialfocus.maps.marks import Marks
 from spatialfocus.maps.observed import in_window
+from spatialfocus.maps.shading import Shading
 from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.maps.viewport import Extent
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath, atomic_path
 from spatialfocus.runtime.progress import note
@@ -40,16 +42,15 @@ def write_animation(table: Result, path: StrPath, *, extent: Extent | None = Non
     ]
     if len(windows) < len(rows):
         note(f"the animation shows {len(windows)} of the {len(rows):,} windows")
-    counts, frame = table._origin.counts, tracks.frame_for_track(rows, extent)
+    counts, viewport = table._origin.counts, tracks.viewport_for_track(rows, extent)
     view = counts.by_time()
     found = view.lookup(table._origin.names or [])
     hits = found.take([found.terms.index(rows["term"].iloc[0])])
-    dots = rates.dots_for(view, frame)
-    both = dots.gather(hits), dots.gather(view.totals)
+    marks, both = Marks.of_cells(view.cells), (hits, view.totals)
     steady = np.array(
         [
             steady_rates(
-                frame, dots.cells, *(in_window(one, *ends).dense(0, len(dots)) for one in both)
+                viewport, view.cells, *(in_window(one, *ends).dense(0, len(marks)) for one in both)
             )
             for ends in zip(windows["start"], windows["end"], strict=True)
         ]
@@ -57,16 +58,15 @@ def write_animation(table: Result, path: StrPath, *, extent: Extent | None = Non
 
     figure = Figure(dpi=_DOTS_PER_INCH)
     canvas = FigureCanvasAgg(figure)
-    ax, panel = basemap.lay_out(figure, frame.aspect, panel=True)
+    ax, panel = basemap.lay_out(figure, viewport.aspect, panel=True)
     assert panel is not None
-    basemap.draw_base(ax, frame)
-    layer = rates.DotLayer.of(ax, frame, dots)
-    colors = rates.rate_colors(ax, steady[:, layer.shown], counts.settings.is_table)
+    shading = Shading(ax, viewport, marks, insets=False)
+    colors = rate_colors(ax, steady[:, shading.in_view], counts.settings.is_table)
     center: dict[str, Any] = {"color": _BLUE, "path_effects": MARKER_HALO}
     trail = ax.plot([], [], lw=1.6, **center)[0]
     marker = ax.plot([], [], "o", ms=9, mfc="none", mew=2, **center)[0]
     basemap.add_legend(ax, [(marker, "fitted center"), (trail, "its path so far")])
-    basemap.name_towns(ax, frame, Labels(ax), most=7)
+    basemap.name_towns(ax, viewport, Labels(ax), most=7)
     on_top = [*ax.texts, trail, marker]
     headline(ax, tracks.track_title(table), " ")
     clock = ax.texts[-1]
@@ -80,16 +80,17 @@ def write_animation(table: Result, path: StrPath, *, extent: Extent | None = Non
         still = canvas.copy_from_bbox(figure.bbox)
         for row, rate in zip(windows.itertuples(), steady, strict=True):
             so_far = rows[rows["start"] <= row.start]
-            trail.set_data(*frame.line(so_far["lat"], so_far["lon"]))
-            marker.set_data(frame.x([row.lon]), [row.lat])
+            trail.set_data(*viewport.line(so_far["lat"], so_far["lon"]))
+            marker.set_data(viewport.x([row.lon]), [row.lat])
             now.set_data([row.time], [row.alpha])
             span = f"{row.start:%Y-%m-%d %H:%M} to {row.end:%Y-%m-%d %H:%M} UTC"
             clock.set_text(f"{span}  ·  near {row.place}")
             canvas.restore_region(still)
-            moving: list[Artist] = [layer.draw(rate, colors), *on_top, clock, now]
-            for artist in moving:
+            painted = shading.paint(colors.to_rgba(rate), rate)
+            for artist in [*painted, *on_top, clock, now]:
                 figure.draw_artist(artist)
-            moving[0].remove()
+            for artist in painted:
+                artist.remove()
             images.append(
                 Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize()
             )

@@ -18,12 +18,11 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
-from shapely.affinity import translate
 lazy from matplotlib import pyplot
 
-from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.land import land_by_country
 from spatialfocus.maps.lettering import HALO, INK, MUTED, Labels, verbatim
+from spatialfocus.maps.viewport import Viewport
 from spatialfocus.places import cities
 from spatialfocus.places.sphere import destination, wrap_longitude
 
@@ -55,6 +54,21 @@ def lay_out(target: Target, aspect: float, *, panel: bool = False) -> tuple[Axes
     return add(left, width), add(left + width + gap, _PANEL_INCHES) if panel else None
 
 
+def lay_out_several(target: Target, aspect: float, count: int) -> list[Axes]:
+    """Rows of axes for maps of one shape, with room for a heading over each."""
+    if count == 1 or isinstance(target, Axes):
+        return [lay_out(target, aspect)[0]]
+    figure, columns = target or pyplot_figure(), 2 if count in (2, 4) else 3
+    width = min(13 / columns, 4 * aspect)
+    size = np.array([width, width / aspect])
+    step, rows = size + np.array([0.25, 0.75]), math.ceil(count / columns)
+    page = step * [columns, rows] + [0.3, 1]
+    figure.set_layout_engine("none")
+    figure.set_size_inches(*page)
+    corners = [step * [at % columns, rows - 1 - at // columns] + [0.3, 1] for at in range(count)]
+    return [figure.add_axes((*(corner / page), *(size / page))) for corner in corners]
+
+
 def pyplot_figure() -> Figure:
     """A figure that a notebook or `pyplot.show` will display."""
     return pyplot.figure()
@@ -71,19 +85,21 @@ def style_chart(ax: Axes, x_label: str, y_label: str) -> None:
 
 
 def draw_base(
-    ax: Axes, frame: Frame, *, borders_on_top: bool = False, scale_bar: bool = True
+    ax: Axes, viewport: Viewport, *, borders_on_top: bool = False, scale_bar: bool = True
 ) -> None:
-    """Sea, land and borders within the frame."""
-    ax.set(xlim=(frame.west, frame.east), ylim=(frame.south, frame.north), facecolor=SEA)
-    ax.set_aspect(1 / frame.squeeze)
+    """Sea, land and borders within the viewport."""
+    ax.set(
+        xlim=(viewport.west, viewport.east), ylim=(viewport.south, viewport.north), facecolor=SEA
+    )
+    ax.set_aspect(1 / viewport.squeeze)
     ax.grid(False)
     ax.spines[:].set(color=BORDER, linewidth=0.6)
     ax.tick_params(labelsize=7.5, length=2.5, color=BORDER, labelcolor=MUTED)
     for axis, sides, most in ((ax.xaxis, "WE", 7), (ax.yaxis, "SN", 5)):
-        steps = [1, 2, 3, 6, 10] if frame.width > 100 else [1, 2, 5, 10]
+        steps = [1, 2, 3, 6, 10] if viewport.width > 100 else [1, 2, 5, 10]
         axis.set_major_locator(MaxNLocator(most, steps=steps))
         axis.set_major_formatter(FuncFormatter(lambda at, _, sides=sides: _degrees(at, sides)))
-    land = land_path(frame)
+    land = land_path(viewport)
     ax.add_artist(PathPatch(land, facecolor=LAND, edgecolor="none", zorder=0))
     color = "#2b333b99" if borders_on_top else BORDER
     ax.add_artist(
@@ -91,15 +107,19 @@ def draw_base(
             _borders(land), fill=False, edgecolor=color, lw=0.35, zorder=1 + 2 * borders_on_top
         )
     )
-    if scale_bar and frame.width < _REGIONAL_DEGREES * 0.6 and max(frame.north, -frame.south) < 75:
-        _scale_bar(ax, frame)
+    if (
+        scale_bar
+        and viewport.width < _REGIONAL_DEGREES * 0.6
+        and max(viewport.north, -viewport.south) < 75
+    ):
+        _scale_bar(ax, viewport)
 
 
-def land_path(frame: Frame, country: str | None = None) -> Path:
-    """All the land in the frame, or one country's."""
-    land = land_by_country(frame.width < _REGIONAL_DEGREES)
+def land_path(viewport: Viewport, country: str | None = None) -> Path:
+    """All the land in the viewport, or one country's."""
+    land = land_by_country(viewport.width < _REGIONAL_DEGREES)
     shapes = land[country] if country else [shape for own in land.values() for shape in own]
-    return as_path(_within(np.array(shapes), frame))
+    return as_path(within(np.array(shapes), viewport)[0])
 
 
 def _borders(land: Path) -> Path:
@@ -119,17 +139,20 @@ def as_path(shapes: Any) -> Path:
     return Path(points, np.where(np.diff(ring, append=-1), Path.CLOSEPOLY, codes))
 
 
-def _within(shapes: np.ndarray, frame: Frame) -> np.ndarray:
-    """The shapes in and around the frame, with no more detail than it can show."""
-    margin, pieces = frame.width / 4, []
+def within(shapes: np.ndarray, viewport: Viewport) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces of shapes in and around the viewport, and the shape that each is from.
+
+    They have no more detail than the viewport can show.
+    """
+    margin, pieces, owners = viewport.width / 4, [], []
+    south, north = viewport.south - margin, viewport.north + margin
     for turn in (-360, 0, 360):
-        west, east = frame.west - turn - margin, frame.east - turn + margin
-        inside = shapely.clip_by_rect(
-            shapes, west, frame.south - margin, east, frame.north + margin
-        )
-        inside = shapely.simplify(inside, frame.width / 5000, preserve_topology=False)
-        pieces += [translate(shape, turn) for shape in inside if not shape.is_empty]
-    return np.array(pieces, object)
+        west, east = viewport.west - turn - margin, viewport.east - turn + margin
+        inside = shapely.clip_by_rect(shapes, west, south, east, north)
+        inside = shapely.simplify(inside, viewport.width / 5000, preserve_topology=False)
+        owners.append(np.flatnonzero(shapely.area(inside) > 0))
+        pieces.append(shapely.transform(inside[owners[-1]], np.array([turn, 0]).__add__))
+    return np.concatenate(pieces), np.concatenate(owners)
 
 
 def _degrees(angle: float, sides: str) -> str:
@@ -137,11 +160,11 @@ def _degrees(angle: float, sides: str) -> str:
     return f"{abs(angle):.7g}°" + ("" if angle in (0, -180) else sides[angle > 0])
 
 
-def _scale_bar(ax: Axes, frame: Frame) -> None:
-    most = frame.width_km / 6
+def _scale_bar(ax: Axes, viewport: Viewport) -> None:
+    most = viewport.width_km / 6
     decade = 10 ** math.floor(math.log10(most))
     km = max(step * decade for step in (1, 2, 5) if step * decade <= most)
-    ends, height = [0.025, 0.025 + km / frame.width_km], 0.035
+    ends, height = [0.97 - km / viewport.width_km, 0.97], 0.035
     place: dict[str, Any] = {"transform": ax.transAxes, "color": INK, "zorder": 8}
     ax.plot(ends, [height] * 2, marker="|", markersize=4, linewidth=0.9, **place)
     ax.text(
@@ -155,24 +178,26 @@ def _scale_bar(ax: Axes, frame: Frame) -> None:
     )
 
 
-def name_towns(ax: Axes, frame: Frame, labels: Labels, most: int = 10) -> None:
+def name_towns(ax: Axes, viewport: Viewport, labels: Labels, most: int = 10) -> None:
     """The largest towns that lie well apart, for the reader to find their way by."""
-    if frame.width >= _REGIONAL_DEGREES:
+    if viewport.width >= _REGIONAL_DEGREES:
         return
-    towns = cities(15_000, districts=False) if frame.width_km > 100 else cities(1000)
-    towns = towns[frame.contains(towns["lat"], towns["lon"])].head(300)
+    towns = cities(15_000, districts=False) if viewport.width_km > 100 else cities(1000)
+    towns = towns[viewport.contains(towns["lat"], towns["lon"])].head(300)
     named: list[tuple[float, float]] = []
-    for name, x, y in zip(towns["name"], frame.x(towns["lon"]), towns["lat"], strict=True):
-        gaps = [math.hypot((x - x0) * frame.squeeze, y - y0) for x0, y0 in named]
-        apart = min(gaps, default=math.inf) > frame.height / 6
+    for name, x, y in zip(towns["name"], viewport.x(towns["lon"]), towns["lat"], strict=True):
+        gaps = [math.hypot((x - x0) * viewport.squeeze, y - y0) for x0, y0 in named]
+        apart = min(gaps, default=math.inf) > viewport.height / 6
         if apart and len(named) < most and labels.add(name, x, y, [3], size=7, color="#46505a"):
             ax.plot(x, y, "o", ms=2.4, mfc="#46505a", mec="white", mew=0.4, zorder=6)
             named.append((x, y))
 
 
-def draw_circle(ax: Axes, frame: Frame, lat: float, lon: float, km: float, **style: Any) -> Artist:
+def draw_circle(
+    ax: Axes, viewport: Viewport, lat: float, lon: float, km: float, **style: Any
+) -> Artist:
     ring = destination(lat, lon, np.linspace(0, 360, 361), km)
-    return ax.plot(*frame.line(*ring), **style)[0]
+    return ax.plot(*viewport.line(*ring), **style)[0]
 
 
 def add_colorbar(ax: Axes, colors: ScalarMappable, label: str, **options: Any) -> Colorbar:
@@ -211,3 +236,9 @@ def add_legend(
     )
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=label, color=INK, **verbatim(label))
+
+
+def add_key(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+    """A legend as wide as the map, in as many columns as fit."""
+    inches = 0.45 + 0.066 * max(len(label) for _, label in entries)
+    add_legend(ax, entries, left=0, columns=max(int(ax.bbox.width / ax.figure.dpi / inches), 1))

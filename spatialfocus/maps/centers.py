@@ -6,9 +6,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
 from spatialfocus.maps import basemap
-from spatialfocus.maps.frame import Extent, Frame
+from spatialfocus.maps.colors import COLORS
 from spatialfocus.maps.lettering import INK, Labels, headline, shortened
-from spatialfocus.maps.rates import COLORS
+from spatialfocus.maps.viewport import Extent, Viewport
 
 _MOST_CENTERS = 2000
 _MOST_LABELS = 150
@@ -20,15 +20,17 @@ def draw_centers(target: basemap.Target, fits: pd.DataFrame, extent: Extent | No
     placed = fits.dropna(subset="lat")
     rows = placed.head(_MOST_CENTERS)
     if extent:
-        frame = Frame.parse(extent)
+        viewport = Viewport.parse(extent)
     else:
         least_km = _LEAST_KM * rows["min_distance_km"].max()
         keep = len(rows) <= _MOST_LABELS
-        frame = Frame.around(rows["lat"], rows["lon"], keep=keep, least_km=least_km, margin=0.1)
-    ax, _ = basemap.lay_out(target, frame.aspect)
-    basemap.draw_base(ax, frame)
-    rows = rows[frame.contains(rows["lat"], rows["lon"])]
-    x, y = frame.x(rows["lon"]), rows["lat"].to_numpy()
+        viewport = Viewport.around(
+            rows["lat"], rows["lon"], keep=keep, least_km=least_km, margin=0.1
+        )
+    ax, _ = basemap.lay_out(target, viewport.aspect)
+    basemap.draw_base(ax, viewport)
+    rows = rows[viewport.contains(rows["lat"], rows["lon"])]
+    x, y = viewport.x(rows["lon"]), rows["lat"].to_numpy()
     highest = max(float(rows["alpha"].quantile(0.95)), 1) if len(rows) else 1
     colors = ScalarMappable(Normalize(0, highest), COLORS)
     fills = colors.to_rgba(rows["alpha"].to_numpy())

@@ -34,12 +34,15 @@ def check_picture_path(path: StrPath, *, animated: bool = False) -> None:
 
 
 def write_picture(result: Result, path: StrPath, **options: Any) -> None:
-    """Draw the result of `fit`, `track` or `spheres` to a .png, .svg or .pdf file.
+    """Draw a result that has a map to a .png, .svg or .pdf file.
 
     A track can also be an animated .gif. `options` are those of the result's `plot`.
     """
     if not (isinstance(result, Result) and set(result.needed) <= set(result)):
-        raise InputError("only a result of fit, track or spheres, with its columns, can be drawn")
+        raise InputError(
+            "only a result of fit, rates, homes, patterns, spheres or track, with its columns, "
+            "can be drawn"
+        )
     check_picture_path(path, animated=isinstance(result, TrackResult))
     if Path(path).suffix.lower() == ANIMATED:
         write_animation(result, path, **options)

@@ -12,11 +12,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from spatialfocus.analyses.results import FitResult, Origin
 from spatialfocus.analyses.spheres import palette
-from spatialfocus.counts.matrix import Cells, TermCounts
+from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.terms import comparable
-from spatialfocus.maps import basemap, rates
+from spatialfocus.counts.view import View
+from spatialfocus.maps import basemap, colors
 from spatialfocus.maps.centers import draw_centers
-from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import (
     HALO,
     INK,
@@ -26,13 +26,16 @@ from spatialfocus.maps.lettering import (
     headline,
     shortened,
 )
-from spatialfocus.maps.observed import close_frame, find_terms, frame_for_data, rings
+from spatialfocus.maps.marks import Marks
+from spatialfocus.maps.observed import close_viewport, find_terms, rings
+from spatialfocus.maps.shading import Shading
 from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.model.power_law import PowerLaw
 from spatialfocus.places.sphere import to_vectors
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.errors import InputError
 
+_CAPTION = "Where counts are low, a place's rate is drawn towards that of its surroundings."
 _BLUE = "#0072b2"
 # Open in the middle, where the term's strongest cells are.
 _CROSSHAIRS = Path(
@@ -58,33 +61,40 @@ def draw(
         return draw_centers(target, rows, extent)
     view, is_table = table._origin.counts.by_cell, table._origin.counts.settings.is_table
     model, hits = PowerLaw.of(rows.to_dict("records")), find_terms(table._origin, rows.head(1))
-    whole = frame_for_data(view.cells, model)
-    frame = Frame.parse(extent) if extent else close_frame(model, view.cells, hits, whole) or whole
-    ax, panel = basemap.lay_out(target, frame.aspect, panel=len(model) > 0)
-    basemap.draw_base(ax, frame)
-    dots = rates.dots_for(view, frame)
-    steady = steady_rates(
-        frame, dots.cells, dots.gather(hits).dense(0, len(dots)), dots.cells.totals
+    if not view.floor.allows(hits.term_users[0]):
+        raise InputError(
+            f"a map of {hits.terms[0]!r} takes {view.floor.users} users, or --min-users 1"
+        )
+    marks = Marks.of_cells(view.cells)
+    whole = marks.viewport(model.lat, model.lon)
+    viewport = (
+        Viewport.parse(extent)
+        if extent
+        else close_viewport(model, view.cells, hits, whole) or whole
     )
-    layer = rates.DotLayer.of(ax, frame, dots)
-    layer.draw(steady, rates.rate_colors(ax, steady[layer.shown], is_table))
-    entries = _draw_model(ax, frame, model, rows.dropna(subset="lat")) + layer.legend(is_table)
+    ax, panel = basemap.lay_out(target, viewport.aspect, panel=len(model) > 0)
+    shading = Shading(ax, viewport, marks, insets=viewport == whole)
+    steady = steady_rates(viewport, view.cells, hits.dense(0, len(marks)), view.cells.totals)
+    shading.paint(
+        colors.rate_colors(ax, steady[viewport.contains(marks.lat, marks.lon)], is_table).to_rgba(
+            steady
+        ),
+        steady,
+    )
+    entries = _draw_model(ax, viewport, model, rows.dropna(subset="lat")) + shading.legend(is_table)
     basemap.add_legend(ax, entries)
     labels = Labels(ax)
-    labels.avoid(zip(frame.x(model.lon), model.lat, strict=True), 4)
+    labels.avoid(zip(viewport.x(model.lon), model.lat, strict=True), 4)
     if len(model) > 1:
-        for number, at in enumerate(zip(frame.x(model.lon), model.lat, strict=True), 1):
+        for number, at in enumerate(zip(viewport.x(model.lon), model.lat, strict=True), 1):
             labels.add(f"center {number}", *at, [9], size=8.5, color=_BLUE)
-    basemap.name_towns(ax, frame, labels)
+    basemap.name_towns(ax, viewport, labels)
     headline(ax, f"“{shortened(hits.terms[0])}”", _summary(rows))
-    inside = frame.contains(view.cells.lat[hits.cells], view.cells.lon[hits.cells])
-    share = hits.counts[inside].sum() / hits.counts.sum()
-    beyond = f" {1 - share:.0%} of the count lies beyond the frame." if share < 0.99 else ""
-    undrawn = view.cells.totals[dots.of_cell < 0].sum() / view.cells.totals.sum()
-    lonely = f"\nNot drawn: {undrawn:.0%} of the data, from spots with under {MIN_USERS} users."
-    caption(ax, rates.CAPTION + beyond + lonely * bool(undrawn >= 0.01), basemap.LEGEND_POINTS + 44)
+    share = hits.counts[shading.in_view[hits.cells]].sum() / hits.counts.sum()
+    beyond = f" {1 - share:.0%} of the count lies out of view." if share < 0.99 else ""
+    caption(ax, _CAPTION + beyond, basemap.LEGEND_POINTS + 44)
     if panel is not None:
-        _draw_decay(panel, model, view.cells, hits, is_table)
+        _draw_decay(panel, model, view, hits, is_table)
     return ax
 
 
@@ -99,7 +109,7 @@ def draw_decay(ax: Axes | None, table: FitResult, *, term: str | None = None) ->
     _draw_decay(
         ax,
         PowerLaw.of(rows.to_dict("records")),
-        counts.by_cell.cells,
+        counts.by_cell,
         hits,
         counts.settings.is_table,
     )
@@ -140,39 +150,40 @@ def _summary(rows: pd.DataFrame) -> str:
 
 
 def _draw_model(
-    ax: Axes, frame: Frame, model: PowerLaw, rows: pd.DataFrame
+    ax: Axes, viewport: Viewport, model: PowerLaw, rows: pd.DataFrame
 ) -> list[tuple[Any, str]]:
     """The centers, their confidence circles and the contours. Returns the legend's entries."""
     if not len(model):
         return []
     for row in rows.itertuples():
-        basemap.draw_circle(ax, frame, row.lat, row.lon, row.radius_km, zorder=5, **_CIRCLE)
-    ax.plot(frame.x(model.lon), model.lat, ms=20, zorder=7, path_effects=_CENTER_HALO, **_CENTER)
+        basemap.draw_circle(ax, viewport, row.lat, row.lon, row.radius_km, zorder=5, **_CIRCLE)
+    ax.plot(viewport.x(model.lon), model.lat, ms=20, zorder=7, path_effects=_CENTER_HALO, **_CENTER)
     entries: list[tuple[Any, str]] = [(Line2D([], [], ms=9, **_CENTER), "fitted center")]
-    if (rows["radius_km"] > frame.width_km / 200).any():
-        entries.append((rates.dot(8, "none", _BLUE), "95% confidence"))
+    if (rows["radius_km"] > viewport.width_km / 200).any():
+        entries.append((colors.dot(8, "none", _BLUE), "95% confidence"))
     x, y = np.meshgrid(
-        np.linspace(frame.west, frame.east, 400), np.linspace(frame.south, frame.north, 250)
+        np.linspace(viewport.west, viewport.east, 400),
+        np.linspace(viewport.south, viewport.north, 250),
     )
     distances = model.distances_km(to_vectors(y, x))
     fitted = model.rates(distances).max(axis=-1)
     # Contours close to a center would hide the dots that matter most.
-    apart = fitted[distances.min(axis=-1) > frame.width_km / 22]
-    levels = rates.round_rates(max(apart.min(), 1e-9), max(apart.max(), 1e-9), 4)
+    apart = fitted[distances.min(axis=-1) > viewport.width_km / 22]
+    levels = colors.round_rates(max(apart.min(), 1e-9), max(apart.max(), 1e-9), 4)
     if levels and apart.max() > 1e-9:
         lines = ax.contour(
             x, y, fitted, levels, colors=_CONTOUR, linewidths=0.6, linestyles=[_DASHES], zorder=4
         )
-        for label in ax.clabel(lines, fmt=rates.percent, fontsize=7, zorder=8):
+        for label in ax.clabel(lines, fmt=colors.percent, fontsize=7, zorder=8):
             label.set(path_effects=HALO, clip_on=True)
         entries.append((Line2D([], [], color=_CONTOUR, lw=0.7, ls=_DASHES), "fitted rate"))
     return entries
 
 
-def _draw_decay(ax: Axes, model: PowerLaw, cells: Cells, hits: TermCounts, is_table: bool) -> None:
-    basemap.style_chart(ax, "Distance from the center (km)", rates.rate_label(is_table))
+def _draw_decay(ax: Axes, model: PowerLaw, view: View, hits: TermCounts, is_table: bool) -> None:
+    basemap.style_chart(ax, "Distance from the center (km)", colors.rate_label(is_table))
     ax.set(xscale="log", yscale="log")
-    bands, lowest, entries, any_empty = rings(model, cells, hits), [], [], False
+    bands, lowest, entries, any_empty = rings(model, view.cells, hits, view.floor), [], [], False
     seen_km = [km for band in bands for km in band.distance_km] or [model.min_distance_km]
     along = np.geomspace(min(seen_km) / 2, max(*seen_km, 5 * min(seen_km)) * 1.3, 200)
     lines = model.rates(np.maximum(along, model.min_distance_km)[:, None])
@@ -190,7 +201,7 @@ def _draw_decay(ax: Axes, model: PowerLaw, cells: Cells, hits: TermCounts, is_ta
         ax.plot(band.distance_km[empty], high[empty], "v", ms=5, mfc="white", mec=color)
         lowest += [*low[seen], *high[empty]]
         any_empty |= empty.any()
-    entries = [*entries[:8], (rates.dot(4, INK), "observed, with 95% interval")]
+    entries = [*entries[:8], (colors.dot(4, INK), "observed, with 95% interval")]
     if any_empty:
         none = Line2D([], [], ls="", marker="v", ms=5, mfc="white", mec=INK)
         entries.append((none, "none observed: upper limit"))
@@ -198,10 +209,10 @@ def _draw_decay(ax: Axes, model: PowerLaw, cells: Cells, hits: TermCounts, is_ta
         highest = max(lines.max(), *((b.counts / b.totals).max(initial=0) for b in bands))
         ax.set_ylim(min(min(lowest) / 2, highest / 8), highest * 2)
     ax.set_xlim(along[0], along[-1])
-    ax.set_yticks(rates.round_rates(ax.get_ylim()[0], min(ax.get_ylim()[1], 1), 7))
+    ax.set_yticks(colors.round_rates(ax.get_ylim()[0], min(ax.get_ylim()[1], 1), 7))
     ax.xaxis.set_major_locator(LogLocator(subs=(1,) if along[-1] > 300 * along[0] else (1, 3)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda km, _: f"{km:,g}"))
-    ax.yaxis.set_major_formatter(FuncFormatter(rates.percent))
+    ax.yaxis.set_major_formatter(FuncFormatter(colors.percent))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_minor_formatter(NullFormatter())
     ax.legend(*zip(*entries, strict=True), frameon=False, fontsize=8, loc="lower left")

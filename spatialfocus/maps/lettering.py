@@ -115,7 +115,8 @@ class Labels:
 
     def __init__(self, ax: Axes) -> None:
         ax.apply_aspect()
-        self._ax, self._taken = ax, [text.get_window_extent() for text in ax.texts]
+        self._ax, self._taken = ax, [one.get_window_extent() for one in ax.texts]
+        self._taken += [inset.get_tightbbox() or inset.bbox for inset in ax.child_axes]
 
     def avoid(self, points: Iterable[tuple[float, float]], radius: float) -> None:
         """Keep labels off these points, by `radius` in typographic points."""

@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MultipleLocator
 
 from spatialfocus.maps import basemap
-from spatialfocus.maps.frame import NAMED, Extent, Frame
+from spatialfocus.maps.colors import log_colors
 from spatialfocus.maps.lettering import headline
 from spatialfocus.maps.posterior import ANSWER, RANGE, mark
-from spatialfocus.maps.rates import log_colors
+from spatialfocus.maps.viewport import NAMED, Extent, Viewport
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import warn
 
@@ -59,29 +59,31 @@ def draw_matrix(
     contour: bool = False,
 ) -> Axes:
     """A matrix of probabilities over the whole globe. `grid` is the degrees between its lines."""
-    frame = Frame.parse(extent)
+    viewport = Viewport.parse(extent)
     size = 360 / matrix.shape[1]
     lat = (np.arange(len(matrix)) + 0.5) * size - 90
     row, column = np.unravel_index(matrix.argmax(), matrix.shape)
-    if frame == NAMED["world"]:
+    if viewport == NAMED["world"]:
         limit = _MERCATOR_LIMIT if mercator else 90
-        frame = replace(
-            frame,
-            south=max(min(frame.south, lat[row] - size), -limit),
-            north=min(max(frame.north, lat[row] + size), limit),
+        viewport = replace(
+            viewport,
+            south=max(min(viewport.south, lat[row] - size), -limit),
+            north=min(max(viewport.north, lat[row] + size), limit),
         )
-    height = _mercator(frame.north) - _mercator(frame.south)
-    ax, _ = basemap.lay_out(target, frame.width / height if mercator else frame.aspect)
+    height = _mercator(viewport.north) - _mercator(viewport.south)
+    ax, _ = basemap.lay_out(target, viewport.width / height if mercator else viewport.aspect)
     if mercator:
         ax.set_yscale("function", functions=(_mercator, _inverse_mercator))
-    basemap.draw_base(ax, frame, borders_on_top=True, scale_bar=not mercator)
+    basemap.draw_base(ax, viewport, borders_on_top=True, scale_bar=not mercator)
     if mercator:
         ax.set_aspect(1)
     highest = matrix.max()
     label = f"Probability of each {size:g}° cell (log scale)"
     colors = log_colors(ax, highest / RANGE, highest, label)
     # Columns are taken round the globe, so that the date line leaves no seam.
-    columns = np.arange((frame.west + 180) // size - 1, (frame.east + 180) // size + 2).astype(int)
+    columns = np.arange(
+        (viewport.west + 180) // size - 1, (viewport.east + 180) // size + 2
+    ).astype(int)
     x, shown = (columns + 0.5) * size - 180, matrix.take(columns, axis=1, mode="wrap")
     style: dict[str, Any] = {"cmap": colors.cmap.with_extremes(bad="none"), "norm": colors.norm}
     if contour and len(matrix) > 1:
@@ -91,23 +93,25 @@ def draw_matrix(
         edges = np.append(x, x[-1] + size) - size / 2, np.arange(len(matrix) + 1) * size - 90
         blank = np.ma.masked_less(shown, highest / RANGE)
         ax.pcolormesh(*edges, blank, zorder=2, rasterized=True, **style)
-    ax.set(xlim=(frame.west, frame.east), ylim=(frame.south, frame.north))
+    ax.set(xlim=(viewport.west, viewport.east), ylim=(viewport.south, viewport.north))
     if grid:
-        _graticule(ax, frame, grid)
+        _graticule(ax, viewport, grid)
     lon = (column + 0.5) * size - 180
-    place = mark(ax, frame, lat[row], lon)
+    place = mark(ax, viewport, lat[row], lon)
     basemap.add_legend(ax, [(Line2D([], [], **ANSWER), "likeliest cell")])
-    beyond = "" if frame.contains(lat[row], lon) else ", beyond the frame"
+    beyond = "" if viewport.contains(lat[row], lon) else ", out of view"
     summary = f"The likeliest cell is at {lat[row]:g}, {lon:g}, near {place}{beyond}"
     headline(ax, "Where the document may come from", summary)
     return ax
 
 
-def _graticule(ax: Axes, frame: Frame, degrees: float) -> None:
-    if not frame.width / 360 <= degrees <= 360:
-        raise InputError(f"--grid must be from {frame.width / 360:.2g} to 360 degrees on this map")
+def _graticule(ax: Axes, viewport: Viewport, degrees: float) -> None:
+    if not viewport.width / 360 <= degrees <= 360:
+        raise InputError(
+            f"--grid must be from {viewport.width / 360:.2g} to 360 degrees on this map"
+        )
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MultipleLocator(degrees * np.ceil(frame.width / degrees / 12)))
+        axis.set_major_locator(MultipleLocator(degrees * np.ceil(viewport.width / degrees / 12)))
         axis.set_minor_locator(MultipleLocator(degrees))
     ax.tick_params(which="minor", length=0)
     ax.set_axisbelow(False)

@@ -9,10 +9,10 @@ lazy from scipy.special import betaincinv
 
 from spatialfocus.analyses.results import Origin
 from spatialfocus.counts.matrix import Cells, TermCounts
-from spatialfocus.maps.frame import Frame
+from spatialfocus.maps.viewport import Viewport
 from spatialfocus.model.power_law import PowerLaw
 from spatialfocus.places.sphere import KM_PER_DEGREE, destination
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
+from spatialfocus.privacy import Floor
 from spatialfocus.runtime.errors import InputError
 
 _RINGS_PER_DECADE = 6
@@ -38,7 +38,7 @@ class Rings:
         return betaincinv(self.counts + 0.5, misses + 0.5, [[0.025], [0.975]])
 
 
-def rings(model: PowerLaw, cells: Cells, counts: TermCounts) -> list[Rings]:
+def rings(model: PowerLaw, cells: Cells, counts: TermCounts, floor: Floor) -> list[Rings]:
     """For each center, the bands of the cells that it explains best. `counts` has the one term."""
     distances = model.distances_km(cells.vectors)
     best = model.rates(distances).argmax(axis=1) if len(model) > 1 else np.zeros(len(cells), int)
@@ -48,39 +48,41 @@ def rings(model: PowerLaw, cells: Cells, counts: TermCounts) -> list[Rings]:
         relative = distances[:, center] / model.min_distance_km
         narrow = np.ceil(np.log10(relative) * _RINGS_PER_DECADE).astype(int)
         by_band = counts.regroup(np.where(hit, narrow[counts.cells], -1))
-        bands = _widen(by_band, narrow)[own]
+        bands = _widen(by_band, narrow, floor)[own]
         totals = np.bincount(bands, cells.totals[own])
         falloff = np.bincount(bands, cells.totals[own] * relative[own] ** -alpha)
-        hits = np.bincount(_widen(by_band, by_band.cells), by_band.counts, len(totals))
+        hits = np.bincount(_widen(by_band, by_band.cells, floor), by_band.counts, len(totals))
         # The last band is empty or has enough users, unless the whole center has too few.
-        shown = (totals > 0) & (by_band.term_users[0] >= MIN_USERS)
+        shown = (totals > 0) & floor.allows(by_band.term_users[0])
         distance_km = model.min_distance_km * (falloff[shown] / totals[shown]) ** (-1 / alpha)
         found.append(Rings(distance_km, hits[shown], totals[shown]))
     return found
 
 
-def _widen(by_band: TermCounts, narrow: np.ndarray) -> np.ndarray:
+def _widen(by_band: TermCounts, narrow: np.ndarray, floor: Floor) -> np.ndarray:
     """The wider band that each narrow one joins, for each to have enough users or none at all."""
     ends, bits, count = [], 0, 0.0
     for entry, band in enumerate(by_band.cells.tolist()):
         count += by_band.counts[entry]
         if by_band.user_bits is not None:
             bits |= int(by_band.user_bits[entry])
-        if (count if by_band.user_bits is None else bits.bit_count()) >= MIN_USERS:
+        if floor.allows(count if by_band.user_bits is None else bits.bit_count()):
             ends.append(band)
             bits, count = 0, 0.0
     return np.searchsorted(ends[:-1] if count else ends, narrow)
 
 
-def frame_for_data(cells: Cells, model: PowerLaw | None = None) -> Frame:
+def viewport_for_data(cells: Cells, model: PowerLaw | None = None) -> Viewport:
     """The bulk of all queries, and any centers."""
     lat, lon = (np.append(getattr(cells, c), getattr(model, c, [])) for c in ("lat", "lon"))
     weights = np.pad(cells.totals, (0, len(lat) - len(cells)))
     least_km = 4 * cells.cell_size * KM_PER_DEGREE
-    return Frame.around(lat, lon, weights, keep=weights == 0, least_km=least_km)
+    return Viewport.around(lat, lon, weights, keep=weights == 0, least_km=least_km)
 
 
-def close_frame(model: PowerLaw, cells: Cells, counts: TermCounts, whole: Frame) -> Frame | None:
+def close_viewport(
+    model: PowerLaw, cells: Cells, counts: TermCounts, whole: Viewport
+) -> Viewport | None:
     """Most of a term, with room to see it fade; or None if that is much of the `whole`."""
     if not (len(model) and len(counts.cells)):
         return None
@@ -89,7 +91,7 @@ def close_frame(model: PowerLaw, cells: Cells, counts: TermCounts, whole: Frame)
     few = min(_FEWEST_CELLS, len(cells) - 1)
     km = max(3.5 * half, np.partition(distances, few)[few], 25 * model.min_distance_km)
     lat, lon = destination(model.lat[:, None], model.lon[:, None], np.arange(0, 360, 30), km)
-    close = Frame.around(lat.ravel(), lon.ravel(), keep=True, margin=0)
+    close = Viewport.around(lat.ravel(), lon.ravel(), keep=True, margin=0)
     return close if km < _REGIONAL_KM and close.width_km < whole.width_km / 2.5 else None
 
 

@@ -14,7 +14,7 @@ from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.view import View
 from spatialfocus.places.grid import Grid
 from spatialfocus.places.sphere import to_lat_lon
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
+from spatialfocus.privacy import Floor
 
 MAX_DOTS = 12_000
 # A dot's square may double three times, and then again while more squares than this are occupied.
@@ -54,6 +54,7 @@ class Dots:
 
     cells: Cells
     of_cell: np.ndarray
+    floor: Floor
 
     @classmethod
     def of(cls, view: View, size: float | None = None, most: int = MAX_DOTS) -> Dots:
@@ -63,7 +64,7 @@ class Dots:
         crowded = sum(len(edges) > min(_WIDEST_SQUARES, most // 2) for edges in levels)
         levels, rank = levels[: max(crowded, _DOUBLINGS) + 1], np.argsort(order)
         totals, least = view.totals.regroup(rank[view.totals.cells]), np.zeros(1)
-        while len((patches := _pool(totals, levels, least)[0]).counts) > most:
+        while len((patches := _pool(totals, levels, least, view.floor)[0]).counts) > most:
             least = np.maximum(least, patches.counts.min()) * 1.5
         owners = patches.owners(len(cells))[rank]
         sums = [np.bincount(owners + 1, axis * cells.totals)[1:] for axis in cells.vectors.T]
@@ -71,7 +72,7 @@ class Dots:
         # In this order every square is a run of dots.
         order = _nest(lat, lon, size)[0]
         pooled = Cells(np.arange(len(order)), lat[order], lon[order], patches.counts[order], size)
-        return cls(pooled, np.append(np.argsort(order), -1)[owners])
+        return cls(pooled, np.append(np.argsort(order), -1)[owners], view.floor)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -84,7 +85,7 @@ class Dots:
         """For each term of counts by dot, at most about `most` patches."""
         totals = counts.term_totals
         least = np.maximum(totals / most, np.minimum(totals / _FEW_PATCHES, _STEADY_COUNT))
-        return _pool(counts, self._levels, least)
+        return _pool(counts, self._levels, least, self.floor)
 
     @cached_property
     def _levels(self) -> list[np.ndarray]:
@@ -101,12 +102,14 @@ def _nest(lat: np.ndarray, lon: np.ndarray, size: float) -> tuple[np.ndarray, li
     return order, [np.flatnonzero(np.diff(one[order], prepend=-1, append=-1)) for one in squares]
 
 
-def _pool(counts: TermCounts, levels: list[np.ndarray], least: np.ndarray) -> list[Patches]:
+def _pool(
+    counts: TermCounts, levels: list[np.ndarray], least: np.ndarray, floor: Floor
+) -> list[Patches]:
     """Each term's patches. Below the widest level a patch needs the term's `least` count too."""
     found = []
     for level, edges in enumerate(levels, 1):
         squares = counts.regroup(edges[np.searchsorted(edges, counts.cells, "right") - 1])
-        full = squares.users >= MIN_USERS
+        full = floor.allows(squares.users)
         if level < len(levels):
             full &= squares.counts >= least[squares.rows]
         first = squares.cells[full]

@@ -9,9 +9,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
 from spatialfocus.maps import basemap
-from spatialfocus.maps.frame import Extent, Frame
+from spatialfocus.maps.colors import dot, log_colors
 from spatialfocus.maps.lettering import MARKER_HALO, Labels, headline, shortened
-from spatialfocus.maps.rates import dot, log_colors
+from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.places import nearest_names
 from spatialfocus.places.sphere import KM_PER_DEGREE
 
@@ -36,10 +36,10 @@ def draw_posterior(
     likely = sites.head(1 + np.searchsorted(sites["probability"].cumsum(), _FRAMED_MASS))
     lat, lon = np.append(likely["lat"], answer["lat"]), np.append(likely["lon"], answer["lon"])
     weights, least_km = np.append(likely["probability"], 0), likely["reach_km"].median() * 2
-    frame = (
-        Frame.parse(extent)
+    viewport = (
+        Viewport.parse(extent)
         if extent
-        else Frame.around(
+        else Viewport.around(
             lat,
             lon,
             weights,
@@ -48,15 +48,15 @@ def draw_posterior(
             margin=0.1,
         )
     )
-    ax, _ = basemap.lay_out(target, frame.aspect)
-    basemap.draw_base(ax, frame, borders_on_top=True)
+    ax, _ = basemap.lay_out(target, viewport.aspect)
+    basemap.draw_base(ax, viewport, borders_on_top=True)
     highest = sites["probability"].iloc[0]
     colors = log_colors(ax, highest / RANGE, highest, "Probability of each square (log scale)")
     shown = sites[sites["probability"] >= highest / RANGE].iloc[::-1]
     # A square too small to see is drawn larger.
-    height = np.maximum(shown["reach_km"].to_numpy(), frame.width_km / 500) / KM_PER_DEGREE
+    height = np.maximum(shown["reach_km"].to_numpy(), viewport.width_km / 500) / KM_PER_DEGREE
     width = np.minimum(height / np.cos(np.radians(shown["lat"].to_numpy())), 180)
-    middles = np.column_stack([frame.x(shown["lon"]), shown["lat"]])
+    middles = np.column_stack([viewport.x(shown["lon"]), shown["lat"]])
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
     squares = middles[:, None] + corners * np.column_stack([width, height])[:, None]
     fills = colors.to_rgba(shown["probability"].to_numpy())
@@ -64,10 +64,10 @@ def draw_posterior(
     layer.set_rasterized(True)
     ax.add_collection(layer, autolim=False)
     entries = [(Line2D([], [], **ANSWER), "the answer")]
-    summary = f"Placed near {mark(ax, frame, answer['lat'], answer['lon'])}"
+    summary = f"Placed near {mark(ax, viewport, answer['lat'], answer['lon'])}"
     if np.isfinite(km := answer["radius_km"]):
         basemap.draw_circle(
-            ax, frame, answer["lat"], answer["lon"], km, color=_BLUE, lw=1, zorder=5
+            ax, viewport, answer["lat"], answer["lon"], km, color=_BLUE, lw=1, zorder=5
         )
         entries.append((dot(9, "none", _BLUE), f"its radius, {km:,.0f} km"))
     basemap.add_legend(ax, entries)
@@ -75,12 +75,12 @@ def draw_posterior(
     return ax
 
 
-def mark(ax: Axes, frame: Frame, lat: float, lon: float) -> str:
+def mark(ax: Axes, viewport: Viewport, lat: float, lon: float) -> str:
     """Mark a position among the towns, and return the name of its place."""
-    x, place = float(frame.x(lon)), str(nearest_names([lat], [lon])[0])
+    x, place = float(viewport.x(lon)), str(nearest_names([lat], [lon])[0])
     labels = Labels(ax)
-    if frame.contains(lat, lon):
+    if viewport.contains(lat, lon):
         ax.plot(x, lat, zorder=7, path_effects=MARKER_HALO, **ANSWER)
         labels.avoid([(x, lat)], 5)
-    basemap.name_towns(ax, frame, labels)
+    basemap.name_towns(ax, viewport, labels)
     return place

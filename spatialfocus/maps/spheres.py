@@ -15,12 +15,12 @@ lazy from scipy.spatial import KDTree
 
 from spatialfocus.analyses.spheres import cell_shapes
 from spatialfocus.maps import basemap
-from spatialfocus.maps.frame import Extent, Frame
 from spatialfocus.maps.lettering import INK, Labels, headline, shortened
+from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.places import outlines
 from spatialfocus.places.sphere import KM_PER_DEGREE, to_vectors
 
-# In a smaller frame the outlines are too coarse to say what is land.
+# In a smaller viewport the outlines are too coarse to say what is land.
 _CLIPPED_FROM_KM = 1000
 _RASTERIZED_FROM = 5000
 # Cells of which more than this many would fit across the map are drawn as dots.
@@ -32,17 +32,17 @@ _NEIGHBOURS = 5
 
 def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None = None) -> Axes:
     least_km = 6 * table.attrs["cell_size"] * KM_PER_DEGREE
-    frame = (
-        Frame.parse(extent)
+    viewport = (
+        Viewport.parse(extent)
         if extent
-        else Frame.around(table["lat"], table["lon"], table["count"], least_km=least_km)
+        else Viewport.around(table["lat"], table["lon"], table["count"], least_km=least_km)
     )
-    ax, _ = basemap.lay_out(target, frame.aspect)
-    basemap.draw_base(ax, frame, borders_on_top=True)
-    inside = frame.contains(table["lat"], table["lon"])
+    ax, _ = basemap.lay_out(target, viewport.aspect)
+    basemap.draw_base(ax, viewport, borders_on_top=True)
+    inside = viewport.contains(table["lat"], table["lon"])
     shown, colors = table[inside], table.attrs["colors"]
     shapes = cell_shapes(shown)
-    turns = np.round((frame.x(shown["lon"]) - shapely.get_x(shapely.centroid(shapes))) / 360)
+    turns = np.round((viewport.x(shown["lon"]) - shapely.get_x(shapely.centroid(shapes))) / 360)
     paths = [
         basemap.as_path(shape).transformed(Affine2D().translate(360 * turn, 0))
         for shape, turn in zip(shapes, turns, strict=True)
@@ -52,16 +52,16 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     cells = PathCollection(paths, facecolors=fills, edgecolors=fills, linewidths=0.3, zorder=2)
     cells.set_rasterized(len(paths) > _RASTERIZED_FROM)
     ax.add_collection(cells, autolim=False)
-    if frame.width_km > _CLIPPED_FROM_KM:
-        cells.set_clip_path(basemap.land_path(frame, _sole_country(shown)), ax.transData)
+    if viewport.width_km > _CLIPPED_FROM_KM:
+        cells.set_clip_path(basemap.land_path(viewport, _sole_country(shown)), ax.transData)
         # What the coast hides, on an island too small for the outlines, still shows as a dot.
-        ax.scatter(frame.x(shown["lon"]), shown["lat"], 3, fills, linewidths=0, zorder=0.5)
-    if len(shapes) and np.median(shapely.area(shapes)) < (frame.width / _TOO_SMALL_ACROSS) ** 2:
-        ax.scatter(frame.x(shown["lon"]), shown["lat"], 9, fills, linewidths=0, zorder=4)
+        ax.scatter(viewport.x(shown["lon"]), shown["lat"], 3, fills, linewidths=0, zorder=0.5)
+    if len(shapes) and np.median(shapely.area(shapes)) < (viewport.width / _TOO_SMALL_ACROSS) ** 2:
+        ax.scatter(viewport.x(shown["lon"]), shown["lat"], 9, fills, linewidths=0, zorder=4)
     labels = Labels(ax)
-    _name_territories(labels, frame, shown, 10 if blended else 7)
+    _name_territories(labels, viewport, shown, 10 if blended else 7)
     if blended:
-        basemap.name_towns(ax, frame, labels, most=8)
+        basemap.name_towns(ax, viewport, labels, most=8)
     won = set(table["term"])
     entries = [
         (Patch(facecolor=color), shortened(term, 26) + " (leads nowhere)" * (term not in won))
@@ -107,17 +107,17 @@ def _sole_country(table: pd.DataFrame) -> str | None:
     return countries.names[tally.argmax()] if tally.max() > 0.995 * tally.sum() else None
 
 
-def _name_territories(labels: Labels, frame: Frame, table: pd.DataFrame, size: float) -> None:
+def _name_territories(labels: Labels, viewport: Viewport, table: pd.DataFrame, size: float) -> None:
     """Names on the map itself, so that no reader has to tell the colors apart."""
     for term in table["term"].value_counts().index:
         won = table[table["term"] == term]
         # The place with the most of its strong fellows close by lies well inside the territory.
         sample = won.nlargest(1000, "count")
-        points = np.column_stack([frame.x(sample["lon"]) * frame.squeeze, sample["lat"]])
-        gaps = np.linalg.norm(points[:, None] - points, axis=-1) / (frame.height / 15)
+        points = np.column_stack([viewport.x(sample["lon"]) * viewport.squeeze, sample["lat"]])
+        gaps = np.linalg.norm(points[:, None] - points, axis=-1) / (viewport.height / 15)
         best = sample.iloc[
             (np.exp(-(gaps**2)) @ (sample["count"] ** 0.6 * sample["share"])).argmax()
         ]
         name = textwrap.fill(shortened(term, 26), 13, break_long_words=False)
         style = {"size": size, "color": INK, "multialignment": "center", "linespacing": 1}
-        labels.add(name, float(frame.x(best["lon"])), best["lat"], [0, 12, 22, 34], **style)
+        labels.add(name, float(viewport.x(best["lon"])), best["lat"], [0, 12, 22, 34], **style)

@@ -11,9 +11,9 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from spatialfocus.analyses.spheres import palette
 from spatialfocus.maps import basemap
-from spatialfocus.maps.frame import Extent, Frame
+from spatialfocus.maps.colors import dot
 from spatialfocus.maps.lettering import INK, MUTED, Labels, headline, shortened, verbatim
-from spatialfocus.maps.rates import dot
+from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.runtime.errors import InputError
 
 _LARGEST_DOT = 110
@@ -24,15 +24,15 @@ _TIME_COLORS = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0, 0.9
 
 def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None = None) -> Axes:
     rows = fitted_windows(table)
-    frame = frame_for_track(rows, extent)
-    ax, panel = basemap.lay_out(target, frame.aspect, panel=True)
-    basemap.draw_base(ax, frame)
+    viewport = viewport_for_track(rows, extent)
+    ax, panel = basemap.lay_out(target, viewport.aspect, panel=True)
+    basemap.draw_base(ax, viewport)
     first, last = rows["time"].min(), rows["time"].max()
     spare = 1 / 48 * (first == last)
     colors = ScalarMappable(Normalize(first - spare, last + spare), _TIME_COLORS)
     paths = dict(list(rows.groupby("term", sort=False)))
     for path in paths.values():
-        _draw_path(ax, frame, path, colors)
+        _draw_path(ax, viewport, path, colors)
     bar = basemap.add_colorbar(ax, colors, "Middle of the window (UTC)")
     date_axis(bar.ax.xaxis, show_offset=False)
     busiest = rows["count"].max()
@@ -42,10 +42,10 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     ]
     basemap.add_legend(ax, entries)
     labels = Labels(ax)
-    labels.avoid(zip(frame.x(rows["lon"]), rows["lat"], strict=True), 2.5)
+    labels.avoid(zip(viewport.x(rows["lon"]), rows["lat"], strict=True), 2.5)
     for term, path in paths.items():
-        _name_stops(labels, frame, path, shortened(str(term), 24) if len(paths) > 1 else "")
-    basemap.name_towns(ax, frame, labels, most=7)
+        _name_stops(labels, viewport, path, shortened(str(term), 24) if len(paths) > 1 else "")
+    basemap.name_towns(ax, viewport, labels, most=7)
     headline(ax, track_title(table), _summary(rows))
     if panel is not None:
         draw_alpha(panel, table, rows, colors)
@@ -65,10 +65,10 @@ def middles(rows: pd.DataFrame) -> np.ndarray:
     return dates.date2num((rows["start"] + (rows["end"] - rows["start"]) / 2).to_numpy("M8[s]"))
 
 
-def frame_for_track(rows: pd.DataFrame, extent: Extent | None) -> Frame:
+def viewport_for_track(rows: pd.DataFrame, extent: Extent | None) -> Viewport:
     if extent:
-        return Frame.parse(extent)
-    return Frame.around(rows["lat"], rows["lon"], rows["count"], least_km=_LEAST_KM, margin=0.16)
+        return Viewport.parse(extent)
+    return Viewport.around(rows["lat"], rows["lon"], rows["count"], least_km=_LEAST_KM, margin=0.16)
 
 
 def track_title(table: pd.DataFrame) -> str:
@@ -112,8 +112,8 @@ def draw_alpha(
     ax.set_title("How local it is, over time", loc="left", size=9, color=MUTED, pad=7)
 
 
-def _draw_path(ax: Axes, frame: Frame, path: pd.DataFrame, colors: ScalarMappable) -> None:
-    points = np.column_stack([frame.x(path["lon"]), path["lat"]])
+def _draw_path(ax: Axes, viewport: Viewport, path: pd.DataFrame, colors: ScalarMappable) -> None:
+    points = np.column_stack([viewport.x(path["lon"]), path["lat"]])
     fills = colors.to_rgba(path["time"].to_numpy())
     joined = np.abs(np.diff(points[:, 0])) <= 180
     steps = np.stack([points[:-1], points[1:]], axis=1)[joined]
@@ -123,9 +123,9 @@ def _draw_path(ax: Axes, frame: Frame, path: pd.DataFrame, colors: ScalarMappabl
     ax.scatter(x, y, path["area"], fills, edgecolors=INK, linewidths=0.35, zorder=5)
 
 
-def _name_stops(labels: Labels, frame: Frame, path: pd.DataFrame, term: str) -> None:
+def _name_stops(labels: Labels, viewport: Viewport, path: pd.DataFrame, term: str) -> None:
     """Times along the path, its ends first, where they lie well apart."""
-    path = path[frame.contains(path["lat"], path["lon"])]
+    path = path[viewport.contains(path["lat"], path["lon"])]
     days = path["time"].max() - path["time"].min()
     pattern = (
         "%H:%M" if days < 1 else "%b %d %H:%M" if days < 5 else "%b %d" if days < 365 else "%b %Y"
@@ -133,9 +133,9 @@ def _name_stops(labels: Labels, frame: Frame, path: pd.DataFrame, term: str) -> 
     stops = np.linspace(0, len(path) - 1, min(len(path), 1 if term else _NAMED_STOPS)).round()
     named: list[np.ndarray] = []
     for row in path.iloc[np.roll(stops.astype(int), 1)].itertuples():
-        x = float(frame.x(row.lon))
-        at = np.array([x * frame.squeeze, row.lat])
-        if all(np.linalg.norm(at - other) > frame.height / 14 for other in named):
+        x = float(viewport.x(row.lon))
+        at = np.array([x * viewport.squeeze, row.lat])
+        if all(np.linalg.norm(at - other) > viewport.height / 14 for other in named):
             text = term or dates.num2date(row.time, "UTC").strftime(pattern)
             labels.add(text, x, row.lat, [8, 15, 24], size=8.5, color=INK)
             named.append(at)

@@ -2,8 +2,8 @@
 
 import math
 
-from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.pooling import Patches
+from spatialfocus.maps.viewport import Viewport
 
 LONGEST_TEXT = 100
 
@@ -26,8 +26,11 @@ def text(value: str) -> str:
     return value if len(value) <= LONGEST_TEXT else value[: LONGEST_TEXT - 1] + "…"
 
 
-def box(frame: Frame) -> list[float]:
-    return [round(float(side), 5) for side in (frame.west, frame.south, frame.east, frame.north)]
+def box(viewport: Viewport) -> list[float]:
+    return [
+        round(float(side), 5)
+        for side in (viewport.west, viewport.south, viewport.east, viewport.north)
+    ]
 
 
 def rated_patches(patches: Patches, rates: list[float]) -> list[float | None]:

@@ -7,9 +7,9 @@ import pandas as pd
 import shapely
 lazy from scipy.spatial import KDTree
 
-from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.land import land_by_country
 from spatialfocus.maps.pooling import Dots
+from spatialfocus.maps.viewport import Viewport
 from spatialfocus.places import cities
 from spatialfocus.places.sphere import KM_PER_DEGREE, chord_to_km
 from spatialfocus.report.compact import box, position, rounded, text
@@ -19,7 +19,7 @@ _STEPS_PER_DEGREE = 256
 _TOLERANCE_DEGREES = 0.004
 
 
-def describe_ground(dots: Dots, whole: Frame) -> dict[str, Any]:
+def describe_ground(dots: Dots, whole: Viewport) -> dict[str, Any]:
     cells, towns = dots.cells, cities(1000, districts=False)
     towns = towns[whole.contains(towns["lat"], towns["lon"])].head(MAX_TOWNS)
     gaps = KDTree(cells.vectors).query(cells.vectors, [2])[0] if len(dots) > 1 else [0]

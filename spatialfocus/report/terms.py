@@ -8,11 +8,10 @@ import pandas as pd
 
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.phrases import without_fragments
-from spatialfocus.maps.frame import Frame
-from spatialfocus.maps.observed import close_frame, rings
+from spatialfocus.maps.observed import close_viewport, rings
 from spatialfocus.maps.pooling import Dots
+from spatialfocus.maps.viewport import Viewport
 from spatialfocus.model.power_law import PowerLaw
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.report.compact import box, position, rated_patches, rounded, text
 from spatialfocus.runtime.progress import progress_bar
 
@@ -40,11 +39,11 @@ def choose_rows(fits: pd.DataFrame, mentioned: Sequence[str], room: int) -> pd.D
 
 
 def describe_terms(
-    fits: pd.DataFrame, counts: TermCounts, dots: Dots, whole: Frame
+    fits: pd.DataFrame, counts: TermCounts, dots: Dots, whole: Viewport
 ) -> list[dict[str, Any]]:
     """An entry for each term. `counts` has the terms of `fits` in the same order."""
     by_dot = dots.gather(counts)
-    wanted = np.minimum(by_dot.term_totals / MIN_USERS, np.diff(by_dot.starts))
+    wanted = np.minimum(by_dot.term_totals / max(dots.floor.users, 1), np.diff(by_dot.starts))
     most = next(
         (limit for limit in _PATCH_LIMITS if np.minimum(wanted, limit).sum() <= MAX_PATCHES),
         _PATCH_LIMITS[-1],
@@ -60,7 +59,7 @@ def describe_terms(
                 by_dot.take([number]),
             )
             placed = [row for row in records[own] if not np.isnan(row["lat"])]
-            close = close_frame(model, dots.cells, hits, whole)
+            close = close_viewport(model, dots.cells, hits, whole)
             entries.append(
                 {
                     "term": text(first["term"]),
@@ -89,7 +88,7 @@ def _centers(
     rows: list[dict[str, Any]], model: PowerLaw, dots: Dots, hits: TermCounts
 ) -> list[dict[str, Any]]:
     centers = []
-    for row, bands in zip(rows, rings(model, dots.cells, hits), strict=True):
+    for row, bands in zip(rows, rings(model, dots.cells, hits, dots.floor), strict=True):
         if len(rows) > 1 and not len(bands.counts):
             continue  # one of several centers, with too few users of its own
         columns = [bands.distance_km, bands.counts / bands.totals, *bands.intervals()]

@@ -18,7 +18,6 @@ from spatialfocus.counts.view import View
 from spatialfocus.counts.windows import Span
 from spatialfocus.maps.observed import in_window
 from spatialfocus.maps.pooling import Dots
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.report.compact import position, rated_patches, rounded, text
 from spatialfocus.runtime.errors import InputError
 
@@ -101,7 +100,7 @@ def _trackable(view: View, candidates: Sequence[str]) -> dict[str, tuple[str, Te
     for typed in candidates:
         # A phrase of Japanese may fall into other words when it stands alone.
         with contextlib.suppress(InputError):
-            if (hits := view.lookup([typed])).term_users[0] >= MIN_USERS:
+            if view.floor.allows((hits := view.lookup([typed])).term_users[0]):
                 found.setdefault(hits.terms[0], (typed, hits))
         if len(found) == MAX_TRACKS:
             break

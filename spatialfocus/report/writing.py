@@ -22,7 +22,6 @@ from spatialfocus.analyses.options import (
     MinDistance,
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.distinctive import distinctive
 lazy from spatialfocus.analyses.fit import fit
@@ -33,7 +32,7 @@ lazy from spatialfocus.counts.load import load_counts
 lazy from spatialfocus.counts.matrix import TermCounts
 lazy from spatialfocus.counts.settings import Settings
 lazy from spatialfocus.counts.terms import LONGEST_PHRASE, as_terms, spell
-lazy from spatialfocus.maps.observed import find_terms, frame_for_data, join_terms
+lazy from spatialfocus.maps.observed import find_terms, join_terms, viewport_for_data
 lazy from spatialfocus.maps.pooling import Dots
 lazy from spatialfocus.report import timeline
 lazy from spatialfocus.report.assembly import write_page
@@ -76,7 +75,7 @@ def write_report(
     _check_lengths([*names, *tracked], counts.settings)
     dots = Dots.of(counts.by_cell)
     if not len(dots):
-        raise InputError(f"no place has {MIN_USERS} users, so a report could show nothing")
+        raise InputError(f"no place has {counts.floor.users} users, so a report could show nothing")
     limits: dict[str, Any] = {"min_distance": min_distance, "max_q": max_q}
     model: dict[str, Any] = {"centers": centers, "background": background, **limits}
     with each_note_once():
@@ -95,7 +94,7 @@ def write_report(
     )
     rows = pd.concat([table for table in (chosen, others) if len(table)])
     found = [find_terms(Origin(counts), others[others["center"] == 1])] if len(others) else []
-    whole = frame_for_data(dots.cells)
+    whole = viewport_for_data(dots.cells)
     entries = describe_terms(rows, join_terms(chosen_counts + found), dots, whole)
     named = int((chosen["center"] == 1).sum())
     if counts.settings.unit == "phrase":
@@ -150,16 +149,16 @@ def _fit_named(
     """The rows and the counts of the named terms that have enough users."""
     if not names:
         return pd.DataFrame(columns=["term", "center"]), []
-    fits = fit(counts, names, shareable=True, **model)
+    fits = fit(counts, names, **model)
     found = find_terms(Origin(counts, names), fits[fits["center"] == 1])
-    common = _have_enough_users(found)
+    common = _have_enough_users(found, counts)
     return fits[common[np.cumsum(fits["center"] == 1) - 1]], [found.take(np.flatnonzero(common))]
 
 
-def _have_enough_users(named: TermCounts) -> np.ndarray:
-    common = named.term_users >= MIN_USERS
+def _have_enough_users(named: TermCounts, counts: Counts) -> np.ndarray:
+    common = counts.floor.allows(named.term_users)
     for term in np.array(named.terms, object)[~common]:
-        warn(f"{term!r} has fewer than {MIN_USERS} users, so the report leaves it out")
+        counts.floor.say_hidden(f"the report leaves out {term!r}")
     return common
 
 
@@ -186,7 +185,7 @@ def _time(
         return None
     view = counts.by_time()
     if tracked:
-        _have_enough_users(view.named(tracked))  # reports those that will be missing
+        _have_enough_users(view.named(tracked), counts)  # reports those that will be missing
     schedule = timeline.Schedule.of(counts, view)
     described: dict[str, Any] = {"windows": [], "tracks": [], "events": []}
     if schedule.span >= 2 * schedule.window:
@@ -209,7 +208,7 @@ def _summary(counts: Counts, fits: pd.DataFrame, dots: Dots) -> dict[str, Any]:
         "fitted": len(terms),
         "focused": int(terms["lat"].notna().sum()),
         "unmapped": rounded(cells.totals[dots.of_cell < 0].sum() / cells.totals.sum(), 2),
-        "minUsers": MIN_USERS,
+        "minUsers": counts.floor.users,
         "radius": DEFAULT_RADIUS_KM,
         "most": {
             "places": MAX_PLACES,

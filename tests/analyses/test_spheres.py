@@ -21,19 +21,19 @@ LOG = pd.DataFrame(
 
 
 def test_votes_winners_and_colors_worked_by_hand():
-    table = spheres(LOG, ["a", "b"], exponent=2, colors=["#640000", "#0000c8"])
+    table = spheres(LOG, ["a", "b"], exponent=2, min_users=1, colors=["#640000", "#0000c8"])
     assert table["term"].tolist() == ["a", "b", "a"]
     assert table["share"].tolist() == pytest.approx([0.9, 1, 0.5])
     assert table["color"].tolist() == ["#5a0014", "#0000c8", "#320064"]
-    assert spheres(LOG, ["a", "b"], exponent=1)["share"][0] == 0.75
-    assert spheres(LOG, ["a", "b"], exponent=5000)["share"].tolist() == [1, 1, 0.5]
+    assert spheres(LOG, ["a", "b"], exponent=1, min_users=1)["share"][0] == 0.75
+    assert spheres(LOG, ["a", "b"], exponent=5000, min_users=1)["share"].tolist() == [1, 1, 0.5]
     assert spheres(LOG, ["a", "b"], min_users=5)["lat"].tolist() == [2]
 
 
 @pytest.mark.parametrize("on_the_date_line", [False, True])
 def test_territories_hold_their_own_cells_and_no_others(on_the_date_line, simulated_counts):
     table = (
-        spheres(LOG, ["a", "b"])
+        spheres(LOG, ["a", "b"], min_users=1)
         if on_the_date_line
         else spheres(simulated_counts, ["cubs", "astros"])
     )

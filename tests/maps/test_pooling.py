@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 
 import spatialfocus
 from spatialfocus.counts.matrix import Cells, TermCounts
-from spatialfocus.maps.frame import Frame
 from spatialfocus.maps.observed import rings
 from spatialfocus.maps.pooling import Dots
 from spatialfocus.maps.smoothing import steady_rates
+from spatialfocus.maps.viewport import Viewport
 from spatialfocus.model.power_law import PowerLaw
 from spatialfocus.places.grid import Grid
 from spatialfocus.places.sphere import destination
+from spatialfocus.privacy import Floor
 from tests.pictured import BOSTON, FIJI, START, scattered
 
 
@@ -72,7 +73,7 @@ def along_a_line(km, total):
 def test_rings_of_an_exact_model_lie_on_its_line_however_wide():
     km = np.geomspace(1, 5000, 300)
     cells, model = along_a_line(km, 100), PowerLaw(*np.array([[0], [0], [1.5], [9.0]]), 10)
-    (found,) = rings(model, cells, as_counts(100 * 9 * np.maximum(km, 10) ** -1.5))
+    (found,) = rings(model, cells, as_counts(100 * 9 * np.maximum(km, 10) ** -1.5), Floor())
     assert len(found.counts) > 5
     assert found.counts.min() >= 5
     assert found.totals.sum() == cells.totals.sum()
@@ -83,7 +84,10 @@ def test_rings_of_an_exact_model_lie_on_its_line_however_wide():
 def test_the_far_ring_is_empty_or_else_joins_the_last(far, expected):
     cells = along_a_line(np.array([5.0, 100, 1000]), 100)
     model = PowerLaw(*np.array([[0], [0], [1.0], [5.0]]), 10)
-    assert rings(model, cells, as_counts(np.array([50.0, 7, far])))[0].counts.tolist() == expected
+    assert (
+        rings(model, cells, as_counts(np.array([50.0, 7, far])), Floor())[0].counts.tolist()
+        == expected
+    )
 
 
 def test_a_thin_cell_does_not_shout_and_a_busy_one_keeps_its_rate():
@@ -91,7 +95,7 @@ def test_a_thin_cell_does_not_shout_and_a_busy_one_keeps_its_rate():
     totals, hits = np.full(400, 1000.0), np.full(400, 10.0)
     totals[[105, 290]], hits[[105, 290]] = (1, 10_000), (1, 2000)
     cells = Cells(np.arange(400), lat, lon, totals, 0.5)
-    rates = steady_rates(Frame(0, 0, 10, 10), cells, hits, totals)
+    rates = steady_rates(Viewport(0, 0, 10, 10), cells, hits, totals)
     assert rates[105] < 0.02
     assert rates[290] == pytest.approx(0.2, rel=0.01)
     assert rates[0] == pytest.approx(0.01, rel=0.05)

@@ -7,25 +7,15 @@ import pandas as pd
 import pytest
 from matplotlib import font_manager, pyplot
 from matplotlib.colors import to_rgb
-from matplotlib.text import Text
 from PIL import Image
 
 import spatialfocus
 from spatialfocus import InputError
 from spatialfocus.maps import lettering
-from spatialfocus.maps.rates import COLORS
+from spatialfocus.maps.colors import COLORS
+from tests.maps.looking import color_at, texts_of
 from tests.pictured import BOSTON, CHICAGO, FIJI, MATH, TOWNS, plant, scattered
 from tests.refusals import refused
-
-
-def texts_of(ax):
-    return [text.get_text() for text in ax.figure.findobj(Text)]
-
-
-def color_at(ax, lat, lon):
-    ax.figure.canvas.draw()
-    x, y = ax.transData.transform((lon, lat)).round().astype(int)
-    return np.asarray(ax.figure.canvas.buffer_rgba())[-y, x, :3] / 255
 
 
 def test_a_term_is_darkest_at_its_center_which_is_marked(counts):

@@ -12,7 +12,7 @@ from spatialfocus.runtime.errors import InputError
 
 Extent = str | Sequence[float]
 
-# This share of the weight on each side, if it lies far out, does not stretch the frame.
+# This share of the weight on each side, if it lies far out, does not stretch the viewport.
 _OUTLYING = 0.01
 _REACH = 0.1
 _ASPECTS = (1.15, 2.3)
@@ -20,7 +20,7 @@ _NEARLY_WORLD = 230
 
 
 @dataclass(frozen=True)
-class Frame:
+class Viewport:
     """A box in degrees. Over the date line, `east` is above 180."""
 
     west: float
@@ -29,11 +29,11 @@ class Frame:
     north: float
 
     @classmethod
-    def parse(cls, extent: Extent) -> Frame:
+    def parse(cls, extent: Extent) -> Viewport:
         """One of `NAMED`, or west, south, east and north.
 
-        >>> Frame.parse("170,-25,-170,-10")
-        Frame(west=170.0, south=-25.0, east=190.0, north=-10.0)
+        >>> Viewport.parse("170,-25,-170,-10")
+        Viewport(west=170.0, south=-25.0, east=190.0, north=-10.0)
         """
         if isinstance(extent, str) and extent.lower() in NAMED:
             return NAMED[extent.lower()]
@@ -60,7 +60,7 @@ class Frame:
         keep: ArrayLike = False,
         least_km: float = 1,
         margin: float = 0.03,
-    ) -> Frame:
+    ) -> Viewport:
         """A well-shaped box round the bulk of the positions, and round all those to `keep`."""
         lat, lon = np.asarray(lat, float), np.asarray(lon, float)
         if not len(lat):
@@ -107,7 +107,7 @@ class Frame:
         return self.width * self.squeeze * KM_PER_DEGREE
 
     def x(self, lon: ArrayLike) -> np.ndarray:
-        """Longitudes as this frame's axis writes them."""
+        """Longitudes as this viewport's axis writes them."""
         return wrap_longitude(np.asarray(lon, float), self.middle_lon)
 
     def contains(self, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
@@ -120,7 +120,7 @@ class Frame:
         breaks = np.flatnonzero(np.abs(np.diff(x)) > 180) + 1
         return np.insert(x, breaks, np.nan), np.insert(np.asarray(lat, float), breaks, np.nan)
 
-    def _padded(self, margin: float, least: float = 0) -> Frame:
+    def _padded(self, margin: float, least: float = 0) -> Viewport:
         """With a `margin` of its longer side all round, sides of `least` degrees, a fair shape."""
         margin *= 2 * max(self.width * self.squeeze, self.height)
         width, height = (
@@ -130,13 +130,13 @@ class Frame:
         width, height = min(width / self.squeeze, 360), min(height, 180)
         south = min(max((self.south + self.north - height) / 2, -90), 90 - height)
         west = float(wrap_longitude(self.middle_lon - width / 2))
-        return Frame(west, float(south), west + float(width), float(south + height))
+        return Viewport(west, float(south), west + float(width), float(south + height))
 
 
 NAMED = {
-    "world": Frame(-180, -60, 180, 80),
-    "us": Frame(-127, 23, -65, 51),
-    "europe": Frame(-14, 34, 44, 71),
+    "world": Viewport(-180, -60, 180, 80),
+    "us": Viewport(-127, 23, -65, 51),
+    "europe": Viewport(-14, 34, 44, 71),
 }
 
 

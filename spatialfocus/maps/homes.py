@@ -1,0 +1,79 @@
+"""The map of `homes`, whose way of drawing named outlines serves `patterns` too."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
+
+from spatialfocus.analyses.spheres import palette
+from spatialfocus.maps import basemap
+from spatialfocus.maps.lettering import INK, Labels, headline, shortened
+from spatialfocus.maps.marks import Marks
+from spatialfocus.maps.shading import Shading
+from spatialfocus.maps.viewport import Extent, Viewport
+from spatialfocus.runtime.errors import InputError
+
+MOST_DRAWN = 40
+_SURROUNDINGS_KM = 1200
+_FEW = 7
+
+
+def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None = None) -> Axes:
+    every = table["term"].unique()
+    terms = every[:MOST_DRAWN].tolist()
+    rows = table[table["term"].isin(terms)]
+    if len(terms) == 1:
+        labels = [f"{row.home}: {row.share:.0%}" for row in rows.itertuples()]
+        ax = draw_outlines(target, rows["geometry"], labels, [0] * len(rows), [], extent)
+        headline(
+            ax, f"The home of “{shortened(terms[0])}”", "Each part, with its share of the uses"
+        )
+        return ax
+    first = rows.drop_duplicates("term")
+    legend = [f"{shortened(row.term, 24)}: {shortened(row.home, 30)}" for row in first.itertuples()]
+    labels = rows["term"].where(~rows["term"].duplicated(), "").tolist()
+    groups = list(map(terms.index, rows["term"]))
+    ax = draw_outlines(target, rows["geometry"], labels, groups, legend, extent)
+    some = f"The first {len(terms)} of {len(every):,} terms. " * (len(terms) < len(every))
+    headline(ax, "The terms' homes", f"{some}A term is clearly more common in its home")
+    return ax
+
+
+def draw_outlines(
+    target: basemap.Target,
+    outlines: pd.Series,
+    labels: Sequence[str],
+    groups: Sequence[int],
+    legend: Sequence[str],
+    extent: Extent | None,
+) -> Axes:
+    """Each outline in the color of its group, smaller ones on top. `legend` names the groups."""
+    shapes = outlines.to_numpy()
+    known = np.flatnonzero(shapely.is_geometry(shapes))
+    known = known[shapely.area(shapes[known]) > 0]
+    if not len(known):
+        raise InputError("no home has an outline to draw: write the result as a table")
+    known = known[np.argsort(-shapely.area(shapes[known]), kind="stable")]
+    largest = [max(shapely.get_parts(shape), key=shapely.area) for shape in shapes[known]]
+    lon, lat = shapely.get_coordinates(shapely.point_on_surface(largest)).T
+    marks = Marks(lat, lon, np.ones(len(known)), shapes[known], _SURROUNDINGS_KM)
+    viewport = Viewport.parse(extent) if extent else marks.viewport()
+    ax, _ = basemap.lay_out(target, viewport.aspect)
+    colors = to_rgba_array(palette(max(groups) + 1), 0.6)
+    shading = Shading(ax, viewport, marks, insets=not extent)
+    shading.paint(colors[np.array(groups)[known]], np.zeros(len(known)))
+    written, size = Labels(ax), 9.5 if len(known) <= _FEW else 7
+    for at in np.argsort(known):
+        if label := textwrap.fill(shortened(labels[known[at]], 44), 18, break_long_words=False):
+            style = {"size": size, "color": INK, "multialignment": "center", "linespacing": 1}
+            written.add(label, float(viewport.x(lon[at])), lat[at], [0, 12, 22, 34], **style)
+    if len(known) <= _FEW:
+        basemap.name_towns(ax, viewport, written, most=8)
+    if legend:
+        basemap.add_key(ax, [(Patch(facecolor=c), n) for c, n in zip(colors, legend, strict=True)])
+    return ax

@@ -1,0 +1,116 @@
+"""What stands for each place on a map, and the viewports that show them all."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+lazy from scipy.cluster.hierarchy import fclusterdata
+
+from spatialfocus.counts.matrix import Cells
+from spatialfocus.maps.viewport import NAMED, Viewport
+from spatialfocus.places import outlines
+from spatialfocus.places.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, to_vectors
+
+_MOST_INSETS = 3
+_WIDEST_WITH_INSETS = 130
+_LEAST_INSET_KM = 250
+_APART_KM = 1200
+# A smaller island than this share of its area need not be in view.
+_MAIN_PART = 0.02
+_MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class Inset:
+    name: str
+    viewport: Viewport
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A place is its outline, or where that is None, a dot that grows with its total."""
+
+    lat: np.ndarray
+    lon: np.ndarray
+    totals: np.ndarray
+    outlines: np.ndarray
+    least_km: float = 30
+
+    @classmethod
+    def of_cells(cls, cells: Cells) -> Self:
+        areas = getattr(cells, "areas", None)
+        shapes = np.full(len(cells), None) if areas is None else areas.outlines
+        return cls(cells.lat, cells.lon, cells.totals, shapes, 4 * cells.cell_size * KM_PER_DEGREE)
+
+    @classmethod
+    def of_rows(cls, table: pd.DataFrame, size: str) -> Self:
+        """Rows with `lat`, `lon` and perhaps `geometry`. A hidden `size` counts as the least."""
+        shapes = table["geometry"].to_numpy() if "geometry" in table else np.full(len(table), None)
+        shapes = np.where(shapely.is_geometry(shapes), shapes, None)
+        shapes[shapely.get_dimensions(shapes) < 2] = None
+        lat, lon = (table[name].to_numpy(float) for name in ("lat", "lon"))
+        return cls(lat, lon, table[size].fillna(1).to_numpy(float), shapes)
+
+    def __len__(self) -> int:
+        return len(self.lat)
+
+    @property
+    def outlined(self) -> np.ndarray:
+        return shapely.is_geometry(self.outlines)
+
+    def viewport(self, lat: ArrayLike = (), lon: ArrayLike = ()) -> Viewport:
+        """The bulk of the places, and these positions."""
+        weights = np.maximum(self.totals, 1e-9)
+        bulk = NAMED["us"].contains(self.lat, self.lon)
+        # Alaska and Hawaii go in insets however much they weigh, as readers expect.
+        if not bulk.any() or weights[bulk].sum() < _MOSTLY * weights.sum():
+            bulk = Viewport.around(self.lat, self.lon, weights).contains(self.lat, self.lon)
+        return self._around(bulk, self.least_km, lat, lon)
+
+    def insets(self, main: Viewport) -> list[Inset]:
+        """The busiest groups of places that lie out of view."""
+        outside = np.flatnonzero(~main.contains(self.lat, self.lon))
+        if not len(outside) or main.width > _WIDEST_WITH_INSETS:
+            return []
+        rough = np.round(np.stack([self.lat[outside], self.lon[outside]]) / 3) * 3
+        squares, square = np.unique(rough, axis=1, return_inverse=True)
+        km = to_vectors(*squares) * EARTH_RADIUS_KM
+        groups = fclusterdata(np.vstack([km, km[:1]]), _APART_KM, "distance")[square]
+        weights, found = np.bincount(groups, self.totals[outside] + 1e-9), []
+        for group in np.argsort(-weights)[: min(groups.max(), _MOST_INSETS)]:
+            members = outside[groups == group]
+            viewport = self._around(members, _LEAST_INSET_KM)
+            if viewport.width_km < main.width_km:
+                found.append(Inset(self._name(members), viewport))
+        return sorted(found, key=lambda inset: -inset.viewport.width_km)
+
+    def busiest_by_square(self, chosen: np.ndarray, degrees: float) -> np.ndarray:
+        """Of the chosen places, the busiest in each square, for dots not to bury one another."""
+        chosen = chosen[np.argsort(-self.totals[chosen], kind="stable")]
+        squares = np.floor(self.lat[chosen] / degrees) + 1j * np.floor(self.lon[chosen] / degrees)
+        return np.sort(chosen[np.unique(squares, return_index=True)[1]])
+
+    def _around(
+        self, chosen: np.ndarray, least_km: float, lat: ArrayLike = (), lon: ArrayLike = ()
+    ) -> Viewport:
+        shapes = self.outlines[chosen]
+        parts, owners = shapely.get_parts(shapes, return_index=True)
+        main = parts[shapely.area(parts) >= _MAIN_PART * shapely.area(shapes)[owners]]
+        corners = shapely.bounds(main).reshape(-1, 2)
+        return Viewport.around(
+            np.concatenate([self.lat[chosen], corners[:, 1], lat]),
+            np.concatenate([self.lon[chosen], corners[:, 0], lon]),
+            keep=True,
+            least_km=least_km,
+        )
+
+    def _name(self, members: np.ndarray) -> str:
+        """The US state, or else the country, that holds most of them."""
+        for known in (outlines("states"), outlines("countries")):
+            found = known.assign(self.lat[members], self.lon[members])
+            if (found >= 0).any():
+                return str(known.names[np.bincount(found[found >= 0]).argmax()])
+        return ""
