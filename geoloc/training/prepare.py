@@ -86,7 +86,7 @@ def prepare(
     made, region = make_regions(lat, lon, region_source(table, regions)[0], seed)
     clean = table.select(["text", "lat", "lon"]).to_pandas().assign(region=made.names[region])
     roles = first.layout.roles()
-    replaced = {*clean.columns, *roles["text"], *roles["position"], *first.columns.constants}
+    replaced = {*clean.columns, *roles["text"], *roles["position"], *first.columns.file.constants}
     for name in table.column_names:
         if name.startswith(KEEP) and name.removeprefix(KEEP) not in replaced:
             clean[name.removeprefix(KEEP)] = table[name].to_pandas()

@@ -79,11 +79,12 @@ def _rows(rows: Rows) -> Facts:
         yield "skipped", cause, f"{count:,}"
     for cause in (
         report.MALFORMED,
+        report.BAD_TIME,
         report.UNKNOWN_PLACE,
         report.AMBIGUOUS_PLACE,
         report.ASSUMED_PLACE,
     ):
-        if names := rows.report.examples(cause, MIN_USERS):
+        if names := rows.report.examples(cause):
             yield "examples", cause, names
 
 

@@ -2,13 +2,17 @@
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from spatialfocus.reading.limits import SAMPLE_ROWS
 from spatialfocus.reading.options import ReadOptions
+from spatialfocus.reading.report import shape_of
+from spatialfocus.reading.values import filled, joined
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
+lazy from spatialfocus.reading.files import Files
 lazy from spatialfocus.reading.formats.base import Format
 
 # In order of preference.
@@ -25,6 +29,8 @@ USUAL_NAMES = {
         "lnglat coords location",
         "ip": "ip clientip ipaddress ipaddr remoteaddr remoteip cip userip visitorip "
         "clientipaddress",
+        "forwarded": "cfconnectingip httpcfconnectingip trueclientip xforwardedfor "
+        "httpxforwardedfor forwardedfor xff xrealip httpxrealip",
         "city": "city cityname town",
         "state": "state statename statecode province region",
         "country": "country countrycode countryname",
@@ -42,6 +48,8 @@ USUAL_NAMES = {
         "numsearches numberofsearches totaluniquesearches uniquesearches searchvolume numqueries "
         "totalqueries occurrences",
         "total": "total",
+        "year": "year yr",
+        "month": "month yearmonth",
         "agent": "useragent httpuseragent clientrequestuseragent csuseragent",
     }.items()
 }
@@ -58,9 +66,9 @@ DOCUMENT_NAMES = [
     "message",
 ]
 # Inside a nested object these words mean something else, as in results.count.
-_TOP_LEVEL_ONLY = ("count", "total")
+_TOP_LEVEL_ONLY = ("count", "total", "year", "month")
 _IDENTIFYING = {name for role in ("user", "device", "session", "ip") for name in USUAL_NAMES[role]}
-_IDENTIFYING |= {"forwardedfor", "xforwardedfor", "httpxforwardedfor", "xrealip", "gasessionid"}
+_IDENTIFYING |= {*USUAL_NAMES["forwarded"], "gasessionid"}
 _IDENTIFYING |= {"fullname", "firstname", "lastname", "surname", "customername", "streetaddress"}
 _IDENTIFYING |= {"phone", "telephone", "mobilenumber", "mobilephone", "msisdn"}
 _UNITS = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
@@ -71,7 +79,9 @@ _AFFIXED = {
 }
 _ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names}
 _ROLES |= dict.fromkeys(DOCUMENT_NAMES, "text")
-_SHOWN = 20
+_SHOWN = 300
+# Where a header is missing, or an object is keyed by id, a name may be somebody's cell.
+_LIKE_A_CELL = re.compile(r"\w@\w|\d[.,:]\d|\d{5}|(?:\d[a-f]+){3}|^\d+ \w+ \w")
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -109,17 +119,17 @@ def _chosen(options: ReadOptions, role: str) -> str | None:
 
 
 def listing(names: Sequence[str]) -> str:
-    shown = [repr(name[:40])[1:-1] for name in names[:_SHOWN]]
+    masked = (shape_of(name) if _LIKE_A_CELL.search(name) else name for name in names[:_SHOWN])
+    shown = dict.fromkeys(repr(name[:100])[1:-1] for name in masked)
     return ", ".join(shown) + (", ..." if len(names) > _SHOWN else "")
 
 
 class Columns:
-    """The columns of one file, and those that its path gives it."""
+    """The columns of one file. What they hold is judged by the whole input, and not by the file."""
 
-    def __init__(self, file: Format, constants: dict[str, str], options: ReadOptions) -> None:
-        self.file, self.options, self.source = file, options, file.name
-        self.constants = {name: v for name, v in constants.items() if name not in file.columns}
-        self.names = [*file.columns, *self.constants]
+    def __init__(self, file: Format, files: Files, options: ReadOptions) -> None:
+        self.file, self.files, self.options, self.source = file, files, options, file.name
+        self.names = [*file.columns, *file.constants]
         places = ("geo.coordinates", "place.bounding_box", "coordinates.coordinates")
         self.are_tweets = (
             ("text" in self or "full_text" in self)
@@ -161,20 +171,49 @@ class Columns:
         found = listing(self.file.columns) or "none"
         if not header_score(self.file.columns, self.options):
             advice += ", or add a header line if there is none"
+            if any(map(_LIKE_A_CELL.search, self.file.columns)):
+                found = listing(list(map(shape_of, self.file.columns)))
         return InputError(f"{self.source} has no {what}: {advice}. Its columns are: {found}")
 
+    def addresses(self) -> list[str]:
+        """The columns of IP addresses, from the visitor's end to the server's."""
+        chosen = self.options.ip_column is not None
+        return list(filter(None, [None if chosen else self.find("forwarded"), self.find("ip")]))
+
+    def scan(self, name: str) -> Iterator[pa.Array]:
+        """All of a column, in pieces."""
+        return (piece[name] for piece in self.files.scan(self.file, [name]))
+
     def sample(self, name: str) -> pa.Array:
-        if name in self.constants:
-            return pa.array([self.constants[name]])
+        """The first values that are not missing, however far into the input they are."""
         if name not in self._samples:
-            self._samples |= self.file.sample([name])
+            parts, rows = [], 0
+            for values in self.scan(name):
+                parts.append(filled(values))
+                rows += len(values)
+                if rows >= SAMPLE_ROWS and any(parts):
+                    break
+            self._samples[name] = joined(parts)
         return self._samples[name]
+
+    def is_blank(self, name: str) -> bool:
+        return self.file.rereadable and not self.sample(name)
+
+    def first_rows(self, names: Sequence[str]) -> dict[str, pa.Array]:
+        pieces, rows = [], 0
+        for piece in self.files.scan(self.file, names):
+            pieces.append(piece)
+            if (rows := rows + len(piece[names[0]])) >= SAMPLE_ROWS:
+                break
+        return {name: joined([piece[name] for piece in pieces])[:SAMPLE_ROWS] for name in names}
 
     def _usual(self, role: str, besides: Sequence[str], usual: list[str]) -> str | None:
         taken = {self.named(name) for r in USUAL_NAMES if (name := _chosen(self.options, r))}
         ranked: dict[tuple[int, int], list[str]] = {}
         for column in self.names:
-            if column in besides or (column in taken and role not in ("ip", "agent")):
+            if column in besides or (
+                column in taken and role not in ("ip", "forwarded", "agent", "year", "month")
+            ):
                 continue
             parts = column.split(".")
             for depth in range(1 if role in _TOP_LEVEL_ONLY else len(parts)):
@@ -183,7 +222,14 @@ class Columns:
             if role in _AFFIXED and _AFFIXED[role].fullmatch(column):
                 ranked.setdefault((len(parts), len(usual)), []).append(column)
         best = ranked[min(ranked)] if ranked else []
-        if len(best) > 1 and role not in ("agent", "device", "session"):
+        if len(best) > 1 and role not in (
+            "agent",
+            "device",
+            "session",
+            "forwarded",
+            "year",
+            "month",
+        ):
             advice = f"choose with --{role}-column" if len(set(best)) > 1 else "rename one"
             raise InputError(
                 f"{self.source} has several {role} columns ({listing(best)}): {advice}"

@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.reading import queries, report
+from spatialfocus.reading.addresses import CLIENT, client_addresses
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, RowFilter
 from spatialfocus.reading.urls import from_urls, unescape
-from spatialfocus.reading.values import MISSING, SUBTOTAL, on_distinct, to_amounts, to_text
+from spatialfocus.reading.values import MISSING, SUBTOTAL, on_distinct, to_amounts, to_ids, to_text
 from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.text.hashes import hash_strings
 
@@ -33,8 +34,12 @@ def convert(
     if raw.malformed:
         account.skipped[report.MALFORMED] = raw.malformed
     columns, row_filter = raw.columns, RowFilter(raw.rows, account)
-    for name, allowed in layout.where.items():
-        _select(columns[name], name, allowed, row_filter)
+    for conditions, wanted in ((layout.where, True), (layout.where_not, False)):
+        for name, values in conditions.items():
+            matches = _matches(columns[name], name, values, account)
+            row_filter.drop(pc.not_equal(matches, wanted), report.NOT_SELECTED)
+    if layout.addresses:
+        columns = columns | {CLIENT: client_addresses([columns[n] for n in layout.addresses])}
     for name in layout.subtotals:
         row_filter.drop(pc.match_substring_regex(to_text(columns[name]), SUBTOTAL), report.SUBTOTAL)
     result: dict[str, pa.Array | np.ndarray] = {}
@@ -59,24 +64,24 @@ def convert(
         row_filter.drop(result["count"] == 0, report.ZERO_COUNT)
     for name, column in layout.keep.items():
         result[KEEP + name] = to_text(columns[column]).fill_null("")
+    users = np.where(result["signed_out"], 0, result["user"]) if layout.users else None
+    row_filter.settle(users, result.get("total", result.get("count")))
     batch = pa.record_batch(result)
     batch = batch if row_filter.alive.all() else batch.filter(row_filter.alive)
     account.kept = len(batch)
     return batch, account
 
 
-def _select(values: pa.Array, name: str, allowed: list[str], row_filter: RowFilter) -> None:
-    wanted = {value.casefold() for value in allowed}
+def _matches(values: pa.Array, name: str, listed: list[str], account: Report) -> pa.Array:
+    wanted = {value.casefold() for value in listed}
 
-    def differs(distinct: pa.Array) -> pa.Array:
+    def is_listed(distinct: pa.Array) -> pa.Array:
         found = [value.strip().casefold() for value in distinct.tolist()]
         seen = wanted.intersection(found)
-        row_filter.report.matches.update(
-            {f"{name}={v}": int(v.casefold() in seen) for v in allowed}
-        )
-        return pa.array([value not in wanted for value in found], pa.bool_())
+        account.matches.update({f"{name}={v}": int(v.casefold() in seen) for v in listed})
+        return pa.array([value in wanted for value in found], pa.bool_())
 
-    row_filter.drop(on_distinct(differs, to_text(values).fill_null("")), report.NOT_SELECTED)
+    return on_distinct(is_listed, to_text(values).fill_null(""))
 
 
 def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
@@ -118,14 +123,14 @@ def _sift_texts(
 def _users(columns: list[pa.Array], layout: Layout, origin: str) -> tuple[np.ndarray, np.ndarray]:
     """The hash of each row's first id, or of its place if it has none; and which those are."""
     nobody = hash_strings(pa.array(_NO_USER + layout.stand_in_ids))
-    hashes = hash_strings(to_text(columns[0]))
+    hashes = hash_strings(to_ids(columns[0]))
     # A look-up by the low bits rules out nearly every row at once.
     maybe = np.zeros(1 << 16, bool)
     maybe[nobody.astype(np.uint16)] = True
     rows = np.flatnonzero(maybe[hashes.astype(np.uint16)])
     rows = rows[np.isin(hashes[rows], nobody)]
     for column in columns[1:]:
-        hashes[rows] = hash_strings(to_text(column.take(rows)))
+        hashes[rows] = hash_strings(to_ids(column.take(rows)))
         rows = rows[np.isin(hashes[rows], nobody)]
     if len(rows):
         places = pc.binary_join_element_wise(origin, to_text(pa.array(rows)), "\0")

@@ -1,7 +1,6 @@
 """Positions of IP addresses, from a database in MaxMind's format."""
 
 import math
-import re
 import threading
 from typing import Any
 
@@ -17,8 +16,6 @@ from spatialfocus.text.utf8 import as_strings, utf8_buffers
 PRECISE_RADIUS_KM = 100
 
 _UNKNOWN = (math.nan, math.nan, False)
-# The first address in a field, which may also hold a port, brackets or the proxies' addresses.
-_BARE_ADDRESS = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}\b|(?<![\w:])[0-9a-f]{4}:[0-9a-f:]+", re.I)
 
 
 class Locator:
@@ -79,9 +76,11 @@ class Locator:
         return number
 
     def _look_up(self, address: str) -> tuple[tuple[float, float, bool], int]:
+        address = address.strip()
+        if address.count(".") != 3 and ":" not in address:  # the library would complete 11.1.0
+            return _UNKNOWN, 128
         try:
-            bare = _BARE_ADDRESS.search(address)
-            record, prefix = self._reader.get_with_prefix_len(bare[0] if bare else "")
+            record, prefix = self._reader.get_with_prefix_len(address)
         except (self._library.InvalidDatabaseError, UnicodeError, SystemError) as error:
             raise self._damaged() from error
         except ValueError, TypeError:  # not an address, or IPv6 in a database without it

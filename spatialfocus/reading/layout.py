@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 
+from spatialfocus.reading.addresses import CLIENT
 from spatialfocus.reading.columns import (
     DOCUMENT_NAMES,
     USUAL_NAMES,
@@ -13,7 +14,7 @@ from spatialfocus.reading.columns import (
     column_key,
     identifies_users,
 )
-from spatialfocus.reading.formats.base import SAMPLE_ROWS
+from spatialfocus.reading.limits import SAMPLE_ROWS
 from spatialfocus.reading.positions import PositionColumns
 from spatialfocus.reading.repetition import refuse_grouped_rows, stand_in_ids, subtotal_columns
 from spatialfocus.reading.timing import Timing
@@ -47,6 +48,7 @@ class Layout:
     agent: str | None = None
     positions: PositionColumns | None = None
     timing: Timing | None = None
+    addresses: list[str] = field(default_factory=list)  # what CLIENT is made of
     users: list[str] = field(default_factory=list)
     stand_in_ids: tuple[str, ...] = ()
     count: str | None = None
@@ -56,6 +58,7 @@ class Layout:
     is_table: bool = False
     keep: dict[str, str] = field(default_factory=dict)
     where: dict[str, list[str]] = field(default_factory=dict)
+    where_not: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def find(cls, columns: Columns, purpose: Purpose, keep: Mapping[str, bool]) -> Layout:
@@ -75,6 +78,8 @@ class Layout:
             layout._find_users(columns)
         if purpose != Purpose.DOCUMENTS:
             layout._find_counts(columns, purpose)
+        uses_client = CLIENT in [*layout.users, layout.positions and layout.positions.ip]
+        layout.addresses = columns.addresses() if uses_client else []
         layout._find_others(columns, purpose, keep)
         if purpose == Purpose.QUERIES:
             layout._check_repetition(columns)
@@ -110,20 +115,24 @@ class Layout:
     def _find_users(self, columns: Columns) -> None:
         if columns.options.user_column == "none":
             return
-        user, ip = columns.find("user"), columns.find("ip")
-        users = [user, ip]
+        user, client = columns.find("user"), CLIENT if columns.addresses() else None
+        users = [user, client]
         if not columns.is_named("user"):
             # Google Analytics has a user_id only for those who signed in.
             user = columns.named("user_pseudo_id") or user
             others = [c for c in columns.names if column_key(c) in USUAL_NAMES["user"]]
             # One person has more sessions than addresses.
-            users = [user, *others, columns.find("device"), ip or columns.find("session")]
+            users = [user, *others, columns.find("device"), client or columns.find("session")]
+        users = [client if name in columns.addresses() else name for name in users]
         self.users = list(dict.fromkeys(filter(None, users)))
-        for name in self.users[:1]:
-            if mostly_match(ids := to_text(columns.sample(name)[:100]), ROUNDED):
+        self.addresses = columns.addresses()
+        if all(map(columns.is_blank, self.roles().get("user", []))):
+            self.users = []
+        for name in self.roles().get("user", [])[:1]:
+            if mostly_match(to_text(columns.first_rows([name])[name][:100]), ROUNDED):
                 raise InputError(
                     f"a spreadsheet has rounded the ids in {name} of {columns.source} to forms "
-                    f"like {ids[0]}: export them again, or pass --user-column none"
+                    "like 1.2E+11: export them again, or pass --user-column none"
                 )
 
     def _find_counts(self, columns: Columns, purpose: Purpose) -> None:
@@ -159,7 +168,7 @@ class Layout:
             used = [name for name in self.used_columns() if self.is_table or name not in what]
             self.subtotals = subtotal_columns(columns, self.count, self.decimal, used)
         elif self.users:
-            self.stand_in_ids = stand_in_ids(columns, self.users[0], [what, where])
+            self.stand_in_ids = stand_in_ids(columns, roles["user"][0], [what, where])
         elif columns.options.count_column is None:
             refuse_grouped_rows(columns, [what, where, roles.get("time", [])])
 
@@ -172,28 +181,41 @@ class Layout:
                 self.keep[name] = columns.require(name, f"its spelling{periods}")
         if purpose == Purpose.QUERIES:
             for name, column in self.keep.items():
-                if column in (*self.users, columns.find("ip")) or identifies_users(column):
+                if column in (*self.users, *columns.addresses()) or identifies_users(column):
                     raise InputError(
                         f"{name} identifies users, so it cannot be kept in counts or results: "
                         "choose another column, or pick rows out with --where"
                     )
-        for name, values in columns.options.conditions().items():
-            if columns.named(name) or purpose != Purpose.TOTALS:
-                self.where[columns.require(name, "--where")] = values
+        self.where, self.where_not = (
+            {
+                columns.require(name, "--where"): values
+                for name, values in conditions.items()
+                if columns.named(name) or purpose != Purpose.TOTALS
+            }
+            for conditions in (columns.options.conditions(), columns.options.exclusions())
+        )
 
     def roles(self) -> dict[str, list[str]]:
         """The columns in use, by what they are used for."""
         roles: dict[str, Sequence[str | None]] = {
             "text": [*self.texts, self.url, self.body, self.events],
             "position": self.positions.columns() if self.positions else [],
-            "time": [self.timing.column, self.timing.time_of_day] if self.timing else [],
+            "time": self.timing.columns if self.timing else [],
             "user": self.users,
             "count": [self.count],
             "total": [self.total],
             "user agent": [self.agent],
-            "other": [*self.keep.values(), *self.where, *self.subtotals],
+            "other": [*self.keep.values(), *self.where, *self.where_not, *self.subtotals],
         }
-        return {role: list(filter(None, names)) for role, names in roles.items() if any(names)}
+        return {
+            role: [
+                column
+                for name in filter(None, names)
+                for column in (self.addresses if name == CLIENT else [name])
+            ]
+            for role, names in roles.items()
+            if any(names)
+        }
 
     def used_columns(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.roles().values() for name in names))

@@ -14,6 +14,8 @@ from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import Option, check_keywords, keywords_of
 
 _MIDNIGHT = datetime.time()
+# Names are matched without their punctuation, so "lat>" would be taken for "lat".
+_CONDITION = re.compile(r"(?s)\s*([^=]*[^=\s!<>~^$*|≠≤≥])\s*(!?)=(.*)")
 _OFFSET = re.compile(r"(?i)(?:UTC|GMT)? ?([-+])([01]?\d)(?::?00)?")
 
 
@@ -31,7 +33,11 @@ class ReadKeywords(TypedDict, total=False):
     until: Annotated[Time | None, Option("Only rows before this date or time.", "TIME")]
     where: Annotated[
         str | Sequence[str] | Mapping[str, Any],
-        Option("Only rows with this value. Give several values or columns.", "COLUMN=VALUE", ()),
+        Option(
+            "Only rows with this value, or with != without it. Give several values or columns.",
+            "COLUMN=VALUE",
+            (),
+        ),
     ]
     geoip: Annotated[StrPath | None, Option("Locate IP addresses with this file.", "DATABASE.mmdb")]
     totals: Annotated[Any, Option("Every place's total, for a table of counts.", "FILE")]
@@ -123,24 +129,32 @@ class ReadOptions(SimpleNamespace):
         return zoneinfo.ZoneInfo(self.timezone) if self.timezone else datetime.UTC
 
     def conditions(self) -> dict[str, list[str]]:
-        """`where` as columns and their allowed values. A row must match in every column."""
-        allowed: dict[str, list[str]] = {}
-        if isinstance(self.where, Mapping):
-            allowed = {
-                column: list(map(str, value if isinstance(value, list | tuple | set) else [value]))
-                for column, value in self.where.items()
-            }
-        else:
-            for condition in [self.where] if isinstance(self.where, str) else self.where:
-                column, equals, value = condition.partition("=")
-                if not (column and equals) or value.startswith("="):
-                    raise _not_an_equality(condition)
-                allowed.setdefault(column.strip(), []).append(value.strip())
-        for column, values in allowed.items():
-            # Names are matched without their punctuation, so "device!" would mean "device".
-            if column.endswith(tuple("!<>~^$*|≠≤≥")):
-                raise _not_an_equality(f"{column}={','.join(values)}")
-        return allowed
+        """The columns of `where` with their allowed values. A row must match in every column."""
+        return {name: values for name, values in self._where().items() if name[-1] != "!"}
+
+    def exclusions(self) -> dict[str, list[str]]:
+        """The columns of `where` with the values that `!=` rules out."""
+        return {name[:-1]: values for name, values in self._where().items() if name[-1] == "!"}
+
+    def _where(self) -> dict[str, list[str]]:
+        """The values by column, with the "!" of a negation at the end of the column's name."""
+        conditions = [self.where] if isinstance(self.where, str) else self.where
+        if isinstance(conditions, Mapping):
+            conditions = [
+                f"{column}={one}"
+                for column, value in conditions.items()
+                for one in (value if isinstance(value, list | tuple | set) else [value])
+            ]
+        found: dict[str, list[str]] = {}
+        for condition in conditions:
+            match = _CONDITION.fullmatch(condition)
+            if not match or (match[3].startswith("=") and not isinstance(self.where, Mapping)):
+                raise InputError(
+                    f"--where {condition} is not understood, as the only operators are = and !=: "
+                    "write COLUMN=VALUE or COLUMN!=VALUE, once for each value"
+                )
+            found.setdefault(match[1] + match[2], []).append(match[3].strip())
+        return found
 
     def _instant(self, name: str) -> int | None:
         value = getattr(self, name)
@@ -158,10 +172,3 @@ class ReadOptions(SimpleNamespace):
                 f"--{name} {value} is not understood: write 2024-03-31 or 2024-03-31T18:00"
             ) from None
         return int(moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp())
-
-
-def _not_an_equality(condition: str) -> InputError:
-    return InputError(
-        f"--where {condition} is not understood, as the only operator is a single =: "
-        "write COLUMN=VALUE, once for each value to keep"
-    )

@@ -43,7 +43,7 @@ class NameLocator:
             self._look_up([name for name in names if name not in self._matches])
         finest = min(map(LEVELS.index, columns))
         indices = encoded.indices.to_numpy()
-        rows = np.bincount(indices[row_filter.alive], minlength=len(names))
+        shown, blamed = [""] * len(names), np.full(len(names), None)
         positions = np.full((len(names), 2), np.nan)
         causes = np.full(len(names), None)
         for at, name in enumerate(names):
@@ -51,14 +51,14 @@ class NameLocator:
             if any(name) and not name[finest] and not self._keep_imprecise:
                 causes[at] = report.IMPRECISE
                 continue
-            shown = ", ".join(filter(None, name))[:80]
+            shown[at], blamed[at] = ", ".join(filter(None, name)), match.cause
             if match.place:
                 positions[at] = match.place.lat, match.place.lon
-                shown += f" = {match.place.name}"
+                shown[at] += f" = {match.place.name}"
             else:
                 causes[at] = match.cause
-            if match.cause and rows[at]:
-                row_filter.report.names[match.cause, repr(shown)[1:-1]] += int(rows[at])
+        for cause in set(blamed) - {None}:
+            row_filter.blame(cause, shown, np.where((blamed == cause)[indices], indices, -1))
         for cause in set(causes) - {None}:
             row_filter.drop((causes == cause)[indices], cause)
         return positions[indices, 0], positions[indices, 1]

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from spatialfocus.reading import points, report
+from spatialfocus.reading.addresses import CLIENT
 from spatialfocus.reading.columns import Columns, column_key, unit_of
 from spatialfocus.reading.geoip import PRECISE_RADIUS_KM, Locator
 from spatialfocus.reading.options import ReadOptions
@@ -58,7 +59,7 @@ class PositionColumns:
     @classmethod
     def find(cls, columns: Columns) -> PositionColumns:
         options = columns.options
-        found = cls(ip=columns.find("ip") if options.geoip else None)
+        found = cls(ip=CLIENT if options.geoip and columns.addresses() else None)
         asked = {role for role in ("lat", "lon", "point", "ip", *_LEVELS) if columns.is_named(role)}
         by_name, by_address = asked & set(_LEVELS), options.geoip and "ip" in asked
         if asked & {"lat", "lon"} or not ("point" in asked or by_name or by_address):
@@ -70,7 +71,9 @@ class PositionColumns:
             assert found.lon
             found.signs = _sign(columns, found.lat, "south"), _sign(columns, found.lon, "west")
             found.known_city = columns.named("ClientCity")
-            found.to_360 = _run_to_360(*found._coordinates(columns.sample))
+            found.to_360 = _run_to_360(
+                *found._coordinates(columns.first_rows([found.lat, found.lon]).__getitem__)
+            )
         elif "point" in asked or not (by_name or by_address):
             found._find_points(columns)
         if not (found.lat or found.points or found.box) and (by_name or not found.ip):
@@ -78,12 +81,12 @@ class PositionColumns:
             found.ip = None
             if "state" not in asked and _is_other_region(columns, found.names.get("state", "")):
                 del found.names["state"]
-            if not (by_name or "city" in found.names) and columns.find("ip"):
+            if not (by_name or "city" in found.names) and columns.addresses():
                 found.names = {}  # the addresses would tell much more than a country does
         if not found.columns():
-            if address := columns.find("ip"):
+            if addresses := columns.addresses():
                 raise InputError(
-                    f"{columns.source} has IP addresses in {address} but no coordinates: "
+                    f"{columns.source} has IP addresses in {addresses[0]} but no coordinates: "
                     "pass a city database such as GeoLite2 City with --geoip DATABASE.mmdb"
                 )
             advice = "name them with --lat-column and --lon-column, or use --city-column"
@@ -125,7 +128,9 @@ class PositionColumns:
         """Refuse coordinates that make sense only the other way round."""
         if self.tweets or not (self.lat or self.points):
             return
-        lat, lon = self._coordinates(columns.sample)
+        lat, lon = self._coordinates(
+            columns.first_rows([n for n in self.columns() if n != CLIENT]).__getitem__
+        )
         fits_swapped = (abs(lon) <= 85) & (abs(lat) <= 180)
         rows = np.count_nonzero(np.isfinite(lat + lon) & (lat != 0))
         impossible = np.count_nonzero(fits_swapped & (abs(lat) > 90))

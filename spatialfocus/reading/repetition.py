@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.reading.columns import Columns, column_key, listing
-from spatialfocus.reading.formats.base import SAMPLE_ROWS
-from spatialfocus.reading.values import SUBTOTAL, mostly_match, present, to_amounts, to_text
+from spatialfocus.reading.limits import SAMPLE_ROWS
+from spatialfocus.reading.values import SUBTOTAL, mostly_match, present, to_amounts, to_ids, to_text
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
 
@@ -17,7 +17,7 @@ from spatialfocus.runtime.progress import note
 _TELLING_PAIRS = 10
 _MOST_COLUMNS = 50
 _COUNT = r"^[<>~]?\d[\d,. ]*[KkM]?$"
-_STAND_IN_IDS = ("0", "-1", "0.0", "-1.0")
+_STAND_IN_IDS = ("0", "-1")
 _CROWD = 10
 
 
@@ -33,9 +33,11 @@ def refuse_grouped_rows(columns: Columns, roles: Sequence[Sequence[str]]) -> Non
     groups = [_numbered(rows, names) for names in roles if names]
     if _expected_pairs(groups) < _TELLING_PAIRS:
         return
-    rows = _first_rows(columns, others)
-    amounts = [name for name, values in rows.items() if _are_amounts(name, values)]
-    groups += [_numbered(rows, [name]) for name in rows if name not in amounts]
+    if not (rows := _first_rows(columns, used + others)):
+        return
+    amounts = [name for name in others if _are_amounts(name, rows[name])]
+    groups = [_numbered(rows, names) for names in roles if names]
+    groups += [_numbered(rows, [name]) for name in others if name not in amounts]
     repeats = _equal_pairs(np.unique(np.array(groups), axis=1, return_inverse=True)[1])
     if amounts and _expected_pairs(groups) >= _TELLING_PAIRS * (1 + 2 * repeats):
         raise InputError(
@@ -50,12 +52,13 @@ def subtotal_columns(
 ) -> list[str]:
     """The columns in which the rows called Total add up to all the others, as after a ROLLUP."""
     names = [name for name in dict.fromkeys(columns.file.columns) if name and name not in besides]
-    if not 0 < len(names) <= _MOST_COLUMNS or count in columns.constants:
+    if not 0 < len(names) <= _MOST_COLUMNS or count in columns.file.constants:
         return []
     found = []
-    for name, values in _first_rows(columns, names).items():
+    rows = _first_rows(columns, [count, *names])
+    for name, values in rows.items():
         if (labelled := pc.match_substring_regex(values, SUBTOTAL)).true_count:
-            counts = np.nan_to_num(to_amounts(columns.sample(count)[:SAMPLE_ROWS], decimal, count))
+            counts = np.nan_to_num(to_amounts(rows[count], decimal, count))
             others, subtotals = np.bincount(labelled.to_numpy(zero_copy_only=False), counts, 2)
             # The first rows may end before the last subtotal.
             if math.isclose(others, subtotals, rel_tol=1e-6 if len(values) < SAMPLE_ROWS else 0.2):
@@ -65,7 +68,7 @@ def subtotal_columns(
 
 def stand_in_ids(columns: Columns, user: str, roles: Sequence[Sequence[str]]) -> tuple[str, ...]:
     """The ids 0 and -1, where they stand for all who did not sign in and not for one user."""
-    ids = to_text(columns.sample(user)[:SAMPLE_ROWS])
+    ids = to_ids(columns.first_rows([user])[user])
     found = []
     for stand_in in _STAND_IN_IDS:
         own = pc.equal(ids, stand_in).fill_null(False)
@@ -75,7 +78,7 @@ def stand_in_ids(columns: Columns, user: str, roles: Sequence[Sequence[str]]) ->
         if own.true_count < _CROWD * (pc.max(others).as_py() or 1):
             continue
         # A robot too may have most rows, but it does not ask many things from many places.
-        rows = _first_rows(columns, [name for names in roles for name in names])
+        rows = _first_rows(columns, [user, *(name for names in roles for name in names)])
         mine = own.to_numpy(zero_copy_only=False)
         spreads = (np.unique(_numbered(rows, names)[mine]) for names in roles if rows)
         if rows and all(len(spread) >= _CROWD // 2 for spread in spreads):
@@ -86,10 +89,10 @@ def stand_in_ids(columns: Columns, user: str, roles: Sequence[Sequence[str]]) ->
 
 def _first_rows(columns: Columns, names: Sequence[str]) -> dict[str, pa.Array]:
     """A sample of the columns as text, or nothing if any has lists or objects in it."""
-    sample = columns.file.sample([name for name in names if name not in columns.constants])
+    sample = columns.first_rows(names)
     if any(pa.types.is_nested(values.type) for values in sample.values()):
         return {}
-    return {name: to_text(values[:SAMPLE_ROWS]).fill_null("") for name, values in sample.items()}
+    return {name: to_text(values).fill_null("") for name, values in sample.items()}
 
 
 def _numbered(rows: dict[str, pa.Array], names: Sequence[str]) -> np.ndarray:

@@ -1,12 +1,14 @@
 """The account of what became of each row."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from spatialfocus.privacy import DEFAULT_MIN_USERS, may_quote
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note, warn
 
@@ -36,7 +38,8 @@ PLACEHOLDER_TIME = "placeholder time of 1970-01-01"
 BAD_COUNT = "missing, negative or unreadable count"
 
 ASSUMED_PLACE = "names taken as by far the largest place so called"
-_NAMES_SHOWN = 5
+_CELLS_SHOWN = 5
+_CELLS_KEPT = 200  # for each cause and batch
 _ADVICE = {
     NOT_A_SEARCH: ". If the query is in a URL, name its parameter with --query-parameter",
     BAD_TIME: ". Name another column with --time-column, or pass --time-column none",
@@ -48,33 +51,63 @@ _ADVICE = {
 }
 
 
+def shape_of(cell: str) -> str:
+    """What a message may show of any cell.
+
+    >>> shape_of("pat1@example.org")
+    'xxx#@xxxxxxx.xxx'
+    """
+    return re.sub(r"[^\W\d]", "x", re.sub(r"\d", "#", cell[:40]))
+
+
+@dataclass
+class Culprit:
+    """The rows that have one troublesome cell, and who stands behind them."""
+
+    rows: int = 0
+    users: set[int] = field(default_factory=set)  # a few of their hashes
+    amount: float = 0  # stands for users where the input has none
+
+    def add(self, other: Culprit) -> None:
+        self.rows += other.rows
+        self.amount += other.amount
+        if len(self.users) < DEFAULT_MIN_USERS:
+            self.users |= other.users
+
+
 @dataclass
 class Report:
-    """Rows kept, rows skipped by cause, and rows by cause and place name. Reports add up."""
+    """Rows kept, rows skipped by cause, and the cells behind some causes. Reports add up."""
 
     kept: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
-    names: Counter[tuple[str, str]] = field(default_factory=Counter)
+    culprits: dict[tuple[str, str], Culprit] = field(default_factory=dict)  # by cause and cell
     matches: Counter[str] = field(default_factory=Counter)  # batches that meet each --where
-    first: dict[str, str] = field(default_factory=dict)  # an example of each cause
+    first_malformed: str = ""
 
     def add(self, other: Report) -> None:
         self.kept += other.kept
         self.skipped.update(other.skipped)
-        self.names.update(other.names)
         self.matches.update(other.matches)
-        self.first = other.first | self.first
+        self.first_malformed = self.first_malformed or other.first_malformed
+        for key, culprit in other.culprits.items():
+            self.culprits.setdefault(key, Culprit()).add(culprit)
 
-    def examples(self, cause: str, min_rows: int = 1) -> str:
-        """The first example of a cause, or the commonest place names behind it."""
-        # An unreadable value is one row's, and in a shifted row it could be a user's id.
-        if cause in self.first and (cause == MALFORMED or min_rows == 1):
-            return self.first[cause]
-        named = self.names.most_common()
-        rows = [(name, n) for (why, name), n in named if why == cause and n >= min_rows]
-        shown = [f"{name}: {n:,}" for name, n in rows[:_NAMES_SHOWN]]
-        more = [f"{len(rows) - len(shown):,} more names"] if len(rows) > len(shown) else []
-        return "; ".join(shown + more)
+    def examples(self, cause: str) -> str:
+        """The commonest cells behind a cause, or only their shape if they could give one away."""
+        if cause == MALFORMED:
+            return self.first_malformed
+        cells = {cell: culprit for (why, cell), culprit in self.culprits.items() if why == cause}
+        ranked = sorted(cells, key=lambda cell: -cells[cell].rows)
+        quotable = [c for c in ranked if may_quote(c, int(len(cells[c].users) + cells[c].amount))]
+        if ranked and not quotable:
+            return (
+                "too rare to show"
+                if cause == ASSUMED_PLACE
+                else f"shaped like {shape_of(ranked[0])!r}"
+            )
+        shown = [f"{repr(cell)[1:-1]}: {cells[cell].rows:,}" for cell in quotable[:_CELLS_SHOWN]]
+        return "; ".join(shown + ["others"] * (len(ranked) > len(shown)))
 
     def check(self, name: str, max_skipped: float) -> None:
         """Raise if nothing was kept or too much was unusable, and say what was skipped."""
@@ -116,6 +149,25 @@ class RowFilter:
     def __init__(self, rows: int, report: Report) -> None:
         self.alive = np.ones(rows, bool)
         self.report = report
+        self._blamed: list[tuple[str, Sequence[str], np.ndarray, np.ndarray]] = []
+
+    def blame(self, cause: str, cells: Sequence[str], indices: np.ndarray) -> None:
+        """Remember each row's cell, by its index or -1 for none, for the examples of a cause."""
+        rows = np.flatnonzero(self.alive & (indices >= 0))
+        self._blamed.append((cause, cells, rows, indices[rows]))
+
+    def settle(self, users: np.ndarray | None, amounts: np.ndarray | None) -> None:
+        """Report the blamed cells, now that it is known who stands behind each row."""
+        for cause, cells, rows, indices in self._blamed:
+            sizes = np.bincount(indices)
+            for index in np.argsort(-sizes)[: min(np.count_nonzero(sizes), _CELLS_KEPT)]:
+                own = rows[indices == index]
+                culprit = Culprit(len(own))
+                if users is not None:
+                    culprit.users = set(np.unique(users[own])[:DEFAULT_MIN_USERS].tolist())
+                else:
+                    culprit.amount = len(own) if amounts is None else np.nansum(amounts[own])
+                self.report.culprits.setdefault((cause, cells[index][:80]), Culprit()).add(culprit)
 
     def drop(self, rows: np.ndarray | pa.Array, cause: str) -> None:
         if isinstance(rows, pa.Array):

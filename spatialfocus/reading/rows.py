@@ -1,6 +1,5 @@
 """Opening an input, and streaming its rows."""
 
-import contextlib
 import copy
 import functools
 import itertools
@@ -14,14 +13,13 @@ import pyarrow as pa
 from spatialfocus.reading import tables
 from spatialfocus.reading.columns import Columns
 from spatialfocus.reading.convert import convert
-from spatialfocus.reading.formats import open_format
+from spatialfocus.reading.files import Files, stored, with_constants
 from spatialfocus.reading.formats.base import Piece
 from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.positions import Locators
-from spatialfocus.reading.report import MALFORMED, Report
-from spatialfocus.reading.sources import Inputs, Source, expand
-from spatialfocus.reading.timing import AmbiguousDates, Timing
+from spatialfocus.reading.report import Report
+from spatialfocus.reading.sources import Inputs
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note, progress_bar
 from spatialfocus.runtime.threads import thread_map
@@ -73,6 +71,7 @@ class Rows:
 
     A batch has `text`, `lat` and `lon`; `time` (Unix seconds), `user` (a 64-bit hash) and `count`
     where the input has them; `total` in a table of counts; and `keep:NAME` for each kept column.
+    `time_unit` is the finest that the times tell: "hour", "day", "month" or "year".
     `on_batch` may be set to a function that sees each batch on its way to the consumer.
     """
 
@@ -80,23 +79,22 @@ class Rows:
         self, inputs: Inputs, options: ReadOptions, purpose: Purpose, keep: Mapping[str, bool]
     ) -> None:
         self.options, self._purpose, self._keep = options, purpose, dict(keep)
-        self._sources = list(enumerate(expand(inputs, options.encoding)))
-        first, *others = sources = [source for _, source in self._sources]
-        self._files = [one for one in sources if isinstance(one, Source) and one.is_file]
-        self.name = first.name if isinstance(first, Source) else "the DataFrame"
-        self.name += f" and {len(others):,} more" if others else ""
+        self._files = Files(inputs, options, plain_text=purpose == Purpose.DOCUMENTS)
+        self.name = self._files.name
         self.on_batch: Callable[[pa.RecordBatch], None] | None = None
         self.report = Report()
+        self._numbers = range(len(self._files))
         self._share: tuple[int, int] | None = None
-        self._opened: File | None = None
-        self._opened = next(self.files(), None)
-        if self._opened is None:
+        self._layouts: dict[Any, Layout] = {}
+        first = next(self.files(), None)
+        if first is None:
             raise InputError(f"{self.name} is empty: it has no rows")
-        layout = self._opened.layout
-        self._first_name, self._shape = self._opened.columns.source, _shape(layout)
+        layout = first.layout
+        self._first_name, self._shape = first.columns.source, _shape(layout)
         self.is_table = layout.is_table
         self.has_time, self.has_user = bool(layout.timing), bool(layout.users)
-        self.dates_only = bool(layout.timing and layout.timing.dates_only)
+        self.time_unit = layout.timing.unit if layout.timing else None
+        self.dates_only = self.time_unit in ("day", "month", "year")
 
     @property
     def kept(self) -> int:
@@ -126,15 +124,14 @@ class Rows:
 
         A part checks nothing when it ends: pass the parts' `report`s to `finish`.
         """
-        sources = [source for _, source in self._sources]
-        if not all(source.is_file for source in sources if isinstance(source, Source)):
+        if self._files.has_pipe:
             raise InputError(f"{self.name} cannot be shared out: save it to a file")
         count = 1 if self.is_table else count
         shares = [copy.copy(self) for _ in range(count)]
         for index, share in enumerate(shares):
-            share.report, share._opened, share._share = Report(), None, (index, count)
-            if len(sources) >= count:
-                share._sources, share._share = self._sources[index::count], (0, 1)
+            share.report, share._share = Report(), (index, count)
+            if len(self._numbers) >= count:
+                share._numbers, share._share = self._numbers[index::count], (0, 1)
         return shares
 
     def finish(self, reports: Iterable[Report]) -> None:
@@ -150,40 +147,14 @@ class Rows:
             )
 
     def files(self) -> Iterator[File]:
-        """The files that are not empty, each opened when its turn comes."""
-        for number, source in self._sources:
-            if self._opened and self._opened.number == number:
-                yield self._opened
-            elif columns := self._columns(source):
-                yield File(number, columns, self._layout(columns))
-
-    def _columns(self, source: Any) -> Columns | None:
-        file = open_format(source, self.options, plain_text=self._purpose == Purpose.DOCUMENTS)
-        constants = {}
-        if isinstance(source, Source):
-            constants = source.partitions() | {"filename": source.stem}
-        return Columns(file, constants, self.options) if file else None
-
-    def _layout(self, columns: Columns) -> Layout:
-        try:
-            return Layout.find(columns, self._purpose, self._keep)
-        except AmbiguousDates:
-            if len(self._date_orders) != 1:
-                raise
-        (order,) = self._date_orders
-        note(f"dates that could be read in two ways are taken as {order}, as in the other files")
-        columns.options = copy.replace(columns.options, date_order=order)
-        return Layout.find(columns, self._purpose, self._keep)
-
-    @functools.cached_property
-    def _date_orders(self) -> set[str]:
-        """The orders that the files settle for themselves: of daily files, most do."""
-        orders = set()
-        for source in self._files:
-            with contextlib.suppress(AmbiguousDates):
-                if (columns := self._columns(source)) and (timing := Timing.find(columns)):
-                    orders.add(timing.clock.date_order)
-        return set(filter(None, orders))
+        """The files that are not empty. Those with the same columns are read in the same way."""
+        for number in self._numbers:
+            if file := self._files.open(number):
+                columns = Columns(file, self._files, self.options)
+                key = file.kind, *columns.names
+                if key not in self._layouts:
+                    self._layouts[key] = Layout.find(columns, self._purpose, self._keep)
+                yield File(number, columns, self._layouts[key])
 
     def _converted(self) -> Iterator[pa.RecordBatch]:
         self.report = Report()
@@ -198,21 +169,17 @@ class Rows:
 
     def _jobs(self, locators: Locators) -> Iterator[Callable[[], Converted]]:
         for file in self.files():
-            used = file.layout.used_columns()
-            stored = [name for name in used if name not in file.columns.constants]
-            for number, piece in enumerate(file.columns.file.pieces(stored)):
+            names = stored(file.columns.file, file.layout.used_columns())
+            for number, piece in enumerate(file.columns.file.pieces(names)):
                 self._check_shape(file)
                 yield functools.partial(self._convert, file, number, piece, locators)
 
     def _convert(self, file: File, number: int, piece: Piece, locators: Locators) -> Converted:
-        raw = piece()
-        for name in file.layout.used_columns():
-            if name in file.columns.constants:
-                raw.columns[name] = pa.repeat(file.columns.constants[name], raw.rows)
-        origin = f"{file.columns.constants.get('filename')!a}\0{file.number}\0{number}"
+        raw = with_constants(piece(), file.columns.file, file.layout.used_columns())
+        origin = f"{file.columns.file.constants.get('filename')!a}\0{file.number}\0{number}"
         batch, report = convert(raw, file.layout, self._purpose, locators, origin)
-        if raw.malformed and raw.first_malformed and MALFORMED not in self.report.first:
-            report.first[MALFORMED] = raw.first_malformed()
+        if raw.malformed and raw.first_malformed and not self.report.first_malformed:
+            report.first_malformed = raw.first_malformed()
         return batch, report
 
     def _check_shape(self, file: File) -> None:
@@ -241,9 +208,6 @@ class Rows:
         )
         listed = pa.Table.from_batches(list(totals.batches()))
         yield from tables.with_listed_totals(table, listed, self.name)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_opened": None}
 
 
 def _shape(layout: Layout) -> dict[str, bool]:

@@ -6,8 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 lazy import pandas as pd
 
+from spatialfocus.privacy import may_quote
 from spatialfocus.reading.convert import KEEP
 from spatialfocus.reading.formats.base import BATCH_ROWS
+from spatialfocus.reading.report import shape_of
 from spatialfocus.reading.values import SUBTOTAL
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
@@ -51,10 +53,10 @@ def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.
     if own is not None:
         frame["total"] = frame["total"].fillna(own)
     if len(unlisted := frame[frame["total"].isna()]):
-        lat, lon = unlisted[_PLACE].iloc[0]
         raise InputError(
             f"--totals lacks the place{' or time' * ('time' in keys)} of {len(unlisted):,} rows of "
-            f"{name}, such as {lat:g},{lon:g}: list every place, with the same coordinates"
+            f"{name}, first for {_term(*unlisted[['text', 'count']].iloc[0])}: "
+            "list every place, with the same coordinates"
         )
     if "time" in frame and "time" not in keys and (times := frame["time"].nunique()) > 1:
         note(
@@ -79,7 +81,7 @@ def checked(
             row = excess[:1].to_pylist()[0]
             raise InputError(
                 f"{name} has a count of {row['count']:g} above its total of {row['total']:g}, for "
-                f"{row['text'][:60]!r} at {row['lat']:g},{row['lon']:g}: "
+                f"{_term(row['text'], row['count'])}: "
                 "a total is the number of all queries of that place and time"
             )
         if not shows_absence:
@@ -91,6 +93,10 @@ def checked(
             f"{name} has one term and only the places where it occurs, but the others matter too: "
             "add them as rows with a count of 0, or list every place in a file for --totals"
         )
+
+
+def _term(text: str, count: float) -> str:
+    return repr(text[:60]) if may_quote(text, int(count)) else f"a term like {shape_of(text)!r}"
 
 
 def _keys(frame: pd.DataFrame) -> list[str]:

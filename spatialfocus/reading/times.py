@@ -17,6 +17,8 @@ from spatialfocus.reading.values import (
     mostly_match,
     on_distinct,
     plain_numbers,
+    present,
+    to_ids,
     to_text,
     try_cast,
 )
@@ -24,6 +26,7 @@ from spatialfocus.runtime.errors import InputError
 
 DAY = 86_400
 _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # 1900 and 2200
+_EARLIEST_YEAR = -8_520_336_000  # 1700
 _EARLIEST_UNIX = 1e8  # 1973: a smaller number is a duration, a month or a placeholder
 _SPREADSHEET_1970 = 25_569
 _SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
@@ -58,7 +61,10 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[./年-]\s?(\d\d?)(?:[./月-]\s?(\d\d?)[.�
 
 @dataclass(frozen=True)
 class Clock:
-    """How one column writes its times. `numbers` is "unix", "spreadsheet" or "compact"."""
+    """How one column writes its times.
+
+    `numbers` is "unix", "spreadsheet", "compact" (20240315) or "calendar" (2024 and 202403).
+    """
 
     column: str
     timezone: str | None = None
@@ -68,7 +74,8 @@ class Clock:
     def seconds(self, values: pa.Array) -> np.ndarray:
         """Whole Unix seconds as floats, NaN where missing or unreadable."""
         seconds = self._seconds(values)
-        return np.where((seconds >= _EARLIEST) & (seconds < _LATEST), seconds, np.nan)
+        earliest = _EARLIEST_YEAR if self.numbers == "calendar" else _EARLIEST
+        return np.where((seconds >= earliest) & (seconds < _LATEST), seconds, np.nan)
 
     def _seconds(self, values: pa.Array) -> np.ndarray:
         if pa.types.is_date(values.type):
@@ -78,6 +85,8 @@ class Clock:
             ticks = values.cast(pa.int64()).fill_null(_EARLIEST * per_second - 1).to_numpy()
             seconds = (ticks // per_second).astype(float)
             return seconds if values.type.tz else self._from_local(seconds)
+        if self.numbers == "calendar":
+            return floats(on_distinct(self._from_calendar, to_ids(values)))
         if self.numbers != "compact":
             for kind in (pa.int64(), pa.float64()):
                 if (numbers := try_cast(values, kind)) is not None:
@@ -87,6 +96,12 @@ class Clock:
             if (times := try_cast(text, kind)) is not None:
                 return self._seconds(times)
         return floats(on_distinct(self._from_distinct, text))
+
+    def _from_calendar(self, text: pa.Array) -> pa.Array:
+        text = pc.replace_substring_regex(present(text), r"^(\d{4})(\d\d)$", r"\1-\2")
+        text = pc.replace_substring_regex(text, r"^\d{4}$", r"\0-01")
+        days = (_parse_day(date, None) if date else None for date in text.tolist())
+        return pc.multiply(pa.array(days, pa.float64()), DAY)
 
     def _from_distinct(self, text: pa.Array) -> pa.Array:
         for shape, layout in _MACHINE_LAYOUTS.items():
@@ -155,7 +170,7 @@ class Clock:
         text = text.strip(" ,@")
         if (day := _parse_day(text, self.date_order)) is None and (orders := _orders(text)):
             raise InputError(
-                f"the date {text} in {self.column} "
+                f"a date in {self.column} "
                 + (f"is not {self.date_order}" if self.date_order else "could be read in two ways")
                 + ": write all dates alike, and name their order with --date-order "
                 + " or ".join(orders)
@@ -190,7 +205,7 @@ class Clock:
             spans = {order: _span(dates, order) for order in possible}
             if spans.get("ymd", 0) > min(spans.values(), default=0):
                 possible.remove("ymd")
-            if len(possible) < 2:
+            if len(possible) == 1:
                 break
         return possible
 
@@ -199,7 +214,7 @@ def kind_of_numbers(sample: pa.Array, column: str) -> str:
     """What a number means in a column of times, judged by the values that are present."""
     if pc.match_substring_regex(sample, ROUNDED).true_count:
         raise InputError(
-            f"a spreadsheet has rounded the times in {column} to forms like {sample[0]}: "
+            f"a spreadsheet has rounded the times in {column} to forms like 1.7E+09: "
             "export them again, or pass --time-column none"
         )
     if mostly_match(sample, _COMPACT):

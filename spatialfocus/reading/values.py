@@ -1,6 +1,6 @@
 """Text and numbers from columns of any type, as people and programs write them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -57,10 +57,34 @@ def to_text(values: pa.Array) -> pa.Array:
         return pa.array([None if v is None else str(v) for v in values.tolist()], pa.string())
 
 
+def to_ids(values: pa.Array) -> pa.Array:
+    """Text, in which 123.0 is 123: one blank cell makes pandas save a column of ids as floats."""
+    text = to_text(values)
+    for mark in (".0", ",0"):
+        if (has_mark := pc.match_substring(text, mark).fill_null(False)).true_count:
+            whole = pc.replace_substring_regex(text.filter(has_mark), r"^(-?\d+)[.,]0+$", r"\1")
+            text = pc.replace_with_mask(text, has_mark, whole)
+    return text
+
+
 def present(values: pa.Array) -> pa.Array:
     """Trimmed text, null where it is one of the ways to write "missing"."""
     text = pc.utf8_trim_whitespace(to_text(values))
     return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+
+
+def filled(values: pa.Array) -> pa.Array:
+    """Without the missing values, and in the type that they had."""
+    if is_text(values):
+        return present(values).drop_null()
+    return values.filter(pc.invert(values.is_null(nan_is_null=True)))
+
+
+def joined(parts: Sequence[pa.Array]) -> pa.Array:
+    """One array, of text unless the parts have one type."""
+    parts = [part for part in parts if len(part)] or [pa.array([], pa.string())]
+    alike = len({part.type for part in parts}) == 1
+    return pa.concat_arrays(parts if alike else list(map(to_text, parts)))
 
 
 def mostly_match(text: pa.Array, pattern: str) -> bool:
@@ -132,8 +156,8 @@ def to_amounts(values: pa.Array, decimal: str | None, column: str) -> np.ndarray
         doubtful = text.filter(pc.match_substring_regex(text, r"^[1-9]\d{0,2}[.,]\d{3}$"))
         if len(doubtful):
             raise InputError(
-                f"{doubtful[0]} in {column} could be a fraction or thousands: "
-                "name the decimal mark with --decimal . or --decimal ,"
+                f"counts like 1{doubtful[0].as_py()[-4]}234 in {column} could be fractions or "
+                "thousands: name the decimal mark with --decimal . or --decimal ,"
             )
     for mark in [decimal] if decimal else ".,":
         ungrouped = pc.replace_substring(text, "," if mark == "." else ".", "")

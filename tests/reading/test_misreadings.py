@@ -23,11 +23,18 @@ def notes(caplog):
 
 
 @pytest.mark.parametrize(
-    "where", ["user!=u1", "lat>=1", "lat <= 1", "lat>1", "user==u1", "user~=u", {"user!": "u1"}]
+    "where", ["!=u1", "lat>=1", "lat <= 1", "lat>1", "user==u1", "user~=u", {"user>": "u1"}]
 )
-def test_where_has_one_operator(where):
+def test_where_has_two_operators(where):
     with refused("only operator"):
         ReadOptions(where=where)
+
+
+@pytest.mark.parametrize("where", [["user!=U1", "user != u2"], {"user!": ["u1", "u2"]}])
+def test_where_can_leave_values_out(where):
+    assert_is_the_log(read(LOG, where=where), LOG[~LOG.user.isin(["u1", "u2"])])
+    options = ReadOptions(where=where)
+    assert (options.conditions(), list(options.exclusions())) == ({}, ["user"])
 
 
 def test_a_where_value_without_rows_is_named(save, small_blocks, caplog):
@@ -64,10 +71,10 @@ def test_a_log_without_users_gets_a_note(notes):
     assert "`user_column`" in notes.text
 
 
-@pytest.mark.parametrize("numbers", [0.123, "19721", 202603])
+@pytest.mark.parametrize("numbers", [0.123, "19721", 2613])
 def test_small_numbers_are_not_times(numbers):
     assert_is_the_log(read(LOG.assign(date=LOG.time, time=numbers)))
-    with refused(f"numbers like {numbers}.*before 1973"):
+    with refused("numbers like #.*before 1973"):
         read(LOG.assign(time=numbers))
     with refused("before 1973"):
         read(LOG.assign(date=LOG.time, time=numbers), time_column="time")
@@ -193,8 +200,8 @@ def test_times_as_kibana_exports_them(save):
 
 
 def test_an_unreadable_time_is_shown():
-    with refused("such as 'teatime'"):
-        read(ROW.assign(time="teatime"))
+    with refused("teatime: 5"):
+        read(pd.concat([ROW] * 5).assign(time="teatime"))
 
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Chicago"])

@@ -197,7 +197,7 @@ def test_totals_list_the_places_without_the_term():
     places = found[found.text.isna()]
     assert places.groupby("time")["total"].sum().to_dict() == {1704067200: 60, 1704070800: 60}
     assert not places["count"].any()
-    with refused(r"lacks the place.*3,2"):
+    with refused(r"lacks the place of 1 rows"):
         read(table, totals=totals[:1])
 
 
@@ -242,12 +242,12 @@ def test_a_damaged_database_is_named(damage, database, save):
 
 
 def test_doubtful_names_are_reported_with_their_rows(caplog):
-    names = ["Tokyo"] * 9 + ["Paris"] * 4 + ["Springfield"] * 3 + ["Atlantis Minor"] * 2
+    names = ["Tokyo"] * 9 + ["Paris"] * 6 + ["Springfield"] * 5 + ["Atlantis Minor"] * 2
     found = read(pd.DataFrame({"query": "a", "city": names}))
-    assert found["lat"].round().value_counts().to_dict() == {36: 9, 49: 4}
-    assert "3 ambiguous place name (Springfield: 3)" in caplog.text
-    assert "2 unknown place name (Atlantis Minor: 2)" in caplog.text
-    assert "Paris = Paris, FR: 4" in caplog.text
+    assert found["lat"].round().value_counts().to_dict() == {36: 9, 49: 6}
+    assert "5 ambiguous place name (Springfield: 5)" in caplog.text
+    assert "2 unknown place name (shaped like 'xxxxxxxx xxxxx')" in caplog.text
+    assert "Paris = Paris, FR: 6" in caplog.text
 
 
 def test_a_log_of_states_is_located_to_them():

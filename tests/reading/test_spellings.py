@@ -109,12 +109,25 @@ def test_standard_input(content, monkeypatch, small_blocks):
     assert_is_the_log(read("-"))
 
 
-@pytest.mark.parametrize("delimiter", ",\t")
-def test_an_unescaped_quote_does_not_swallow_rows(delimiter, save):
-    queries = ['"red sox', "cubs", '"red sox" tickets', '"', "mets"]
-    queries += ['"open', "between", 'tv 27"'] * (delimiter == "\t")
-    records = [["query", "lat", "lon"], *([query, "1", "2"] for query in queries)]
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("columns", ["query lat lon", "lat query lon", "user lat lon query"])
+def test_an_unescaped_quote_does_not_swallow_rows(delimiter, columns, save, small_blocks):
+    queries = ['"red sox', "cubs", '"red sox" tickets', '"', "mets", '"open', 'tv 27"']
+    queries += ['"far apart', *["between"] * 90, '12"', "last"]
+    others = {"lat": "1.5", "lon": "-2", "user": "ann"}
+    records = [columns.split(), *([others.get(c, q) for c in columns.split()] for q in queries)]
     assert read(save("\n".join(map(delimiter.join, records))))["text"].tolist() == queries
+
+
+def test_a_text_of_several_lines_with_commas_is_one_text(save):
+    texts = ["well, then\nyes, no", "eggs,milk\nrice,tea", "to do\n2 eggs, tea"]
+    for records in (
+        [["id", "text"], *enumerate(texts)],
+        [["text", "id"], *zip(texts, "123", strict=True)],
+    ):
+        assert (
+            table_of(open_documents(save(as_csv(records)), located=False))["text"].tolist() == texts
+        )
 
 
 TEXTS = st.text(st.sampled_from('ab "\\,;\n\r\u2028é'), min_size=1, max_size=8).filter(str.strip)

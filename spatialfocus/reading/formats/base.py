@@ -1,7 +1,7 @@
 """What every format gives: named columns, in pieces that can be parsed on any thread."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,6 @@ from spatialfocus.reading.limits import MAX_COLUMNS
 from spatialfocus.runtime.errors import InputError
 
 BATCH_ROWS = 1 << 17
-SAMPLE_ROWS = 5000
 
 
 @dataclass
@@ -40,19 +39,20 @@ class Format(ABC):
     columns: list[str]
     delimiter: str | None = None
     rereadable = True
+    constants: Mapping[str, str] = frozendict()  # the columns that its path gives it
 
     @abstractmethod
     def pieces(self, names: Sequence[str]) -> Iterator[Piece]:
         """The named columns, from first row to last."""
 
-    def sample(self, names: Sequence[str]) -> dict[str, pa.Array]:
-        """Some thousands of the first rows. Even a pipe can still be read afterwards."""
-        names = list(dict.fromkeys(names))
-        piece = self.first_piece(names)
-        return piece().columns if piece else {name: pa.array([], pa.string()) for name in names}
+    def preview(self, names: Sequence[str]) -> Iterator[Piece]:
+        """Pieces for a caller that may stop early. A pipe gives one, and can still be read."""
+        return self.pieces(names)
 
-    def first_piece(self, names: Sequence[str]) -> Piece | None:
-        return next(self.pieces(names), None)
+    @property
+    def kind(self) -> tuple[type, str | None]:
+        """Files of one kind are taken to write their values alike."""
+        return type(self), self.delimiter
 
     def check_width(self) -> None:
         if len(self.columns) > MAX_COLUMNS:

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 lazy import pyarrow.parquet as pq
 
-from spatialfocus.reading.formats.base import BATCH_ROWS, SAMPLE_ROWS, Format, Piece, Raw
+from spatialfocus.reading.formats.base import BATCH_ROWS, Format, Piece, Raw
+from spatialfocus.reading.limits import SAMPLE_ROWS
 from spatialfocus.reading.sources import Source
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.threads import slices
@@ -42,8 +43,8 @@ class Parquet(Format):
             for batch in file.iter_batches(rows, columns=list({p[0]: 0 for p in paths.values()})):
                 yield functools.partial(_pick, batch, paths)
 
-    def first_piece(self, names: Sequence[str]) -> Piece | None:
-        return next(self.pieces(names, SAMPLE_ROWS), None)
+    def preview(self, names: Sequence[str]) -> Iterator[Piece]:
+        return self.pieces(names, SAMPLE_ROWS)
 
 
 class InMemoryTable(Format):
@@ -69,8 +70,8 @@ class InMemoryTable(Format):
         for part in slices(len(self.table), rows):
             yield functools.partial(_pick, self.table[part], paths)
 
-    def first_piece(self, names: Sequence[str]) -> Piece | None:
-        return next(self.pieces(names, SAMPLE_ROWS), None)
+    def preview(self, names: Sequence[str]) -> Iterator[Piece]:
+        return self.pieces(names, SAMPLE_ROWS)
 
 
 def _to_arrow(values: Any) -> pa.Array:

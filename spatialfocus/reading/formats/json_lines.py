@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from spatialfocus.reading.columns import header_score
-from spatialfocus.reading.formats.base import SAMPLE_ROWS, Raw
+from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat, split_lines
-from spatialfocus.reading.limits import MAX_LINE_BYTES, MAX_NESTING
+from spatialfocus.reading.limits import MAX_LINE_BYTES, MAX_NESTING, SAMPLE_ROWS
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source, TextBlock
 from spatialfocus.reading.sql import evaluate

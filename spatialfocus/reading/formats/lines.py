@@ -27,9 +27,12 @@ class TextFormat(Format):
         self._later_blocks: Iterator[TextBlock] | None = self.blocks()
         return next(self._later_blocks, None)
 
-    def first_piece(self, names: Sequence[str]) -> Piece | None:
-        block = self.first_block
-        return functools.partial(self._checked, block, names) if block else None
+    def preview(self, names: Sequence[str]) -> Iterator[Piece]:
+        if self.first_block:
+            yield functools.partial(self._checked, self.first_block, names)
+        if self.rereadable:
+            for block in itertools.islice(self.blocks(), 1, None):
+                yield functools.partial(self._checked, block, names)
 
     def pieces(self, names: Sequence[str]) -> Iterator[Piece]:
         if first := self.first_block:

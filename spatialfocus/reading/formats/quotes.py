@@ -4,7 +4,7 @@ import numpy as np
 
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 
-_QUOTE, _BACKSLASH, _NEWLINE, _RETURN, _TAB = b'"\\\n\r\t'
+_QUOTE, _BACKSLASH, _NEWLINE, _RETURN, _SPACE, _ZERO, _NINE = b'"\\\n\r 09'
 _STRAY, _UNFINISHED = -1, -2
 _LONGEST_QUOTED = 8 << 20
 _ONES, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
@@ -66,6 +66,45 @@ def _lines_are_standard(words: np.ndarray, delimiter: np.uint64) -> bool:
 
 
 @lean_kernel
+def _are_rows(data: np.ndarray, quote: int, stop: int, delimiter: int, width: int) -> bool:
+    """Whether the lines from a quote's own up to `stop` are rows, rather than one text.
+
+    Rows lie between one query's "red sox and another's 27". They have the header's width, no
+    space after a delimiter as a sentence has, and other columns that are filled alike: all with
+    digits, or all with words.
+    """
+    start = quote
+    while start and data[start - 1] != _NEWLINE:
+        start -= 1
+    lines = rows = column = digits = words = own = 0  # the last three have a bit for each column
+    always_digits = always_words = -1
+    is_prose = False
+    for at in range(start, stop + 1):
+        byte, bit = data[at] if at < stop else _NEWLINE, 1 << min(column, 62)
+        own |= bit * (at == quote)
+        if byte == _NEWLINE:
+            lines += column > 0 or (digits | words) > 0
+            if column == width - 1 and not is_prose:
+                rows += 1
+                always_digits &= digits
+                always_words &= words & ~digits
+            column = digits = words = 0
+            is_prose = False
+        elif byte == delimiter:
+            column += 1
+            is_prose |= at + 1 < stop and data[at + 1] == _SPACE
+        elif _ZERO <= byte <= _NINE:
+            digits |= bit
+        elif byte > _SPACE:
+            words |= bit
+    alike = 0
+    for column in range(min(width, 63)):
+        alike += ((always_digits | always_words) & ~own) >> column & 1
+    enough = 2 * alike > min(width, 63) - 1 or (alike > 0 and rows > 3) or rows > 20
+    return rows > 1 and 2 * rows > lines and enough
+
+
+@lean_kernel
 def _quoted_end(
     data: np.ndarray, start: int, delimiter: int, width: int, escape: int, final: bool
 ) -> int:
@@ -80,10 +119,16 @@ def _quoted_end(
             if byte == escape and following in (_QUOTE, escape):
                 at += 1
             elif byte == _QUOTE:
-                # Whole rows of tabs lie between one query's "red sox and another's 27".
-                rows = delimiter == _TAB and delimiters == newlines * (width - 1) > 0
-                closed = following in (delimiter, _NEWLINE, _RETURN)
-                return at + 1 if closed and not rows else _STRAY
+                if following not in (delimiter, _NEWLINE, _RETURN):
+                    return _STRAY
+                if not (newlines and 2 * delimiters >= newlines * (width - 1) > 0):
+                    return at + 1
+                stop = at
+                while stop < len(data) and data[stop] != _NEWLINE:
+                    stop += 1
+                if stop == len(data) and not final:
+                    return _UNFINISHED
+                return _STRAY if _are_rows(data, start, stop, delimiter, width) else at + 1
         newlines += byte == _NEWLINE
         delimiters += byte == delimiter
         at += 1
