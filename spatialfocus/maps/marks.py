@@ -48,9 +48,11 @@ class Marks:
     @classmethod
     def of_rows(cls, table: pd.DataFrame, size: str) -> Self:
         """Rows with `lat`, `lon` and perhaps `geometry`. A hidden `size` counts as the least."""
-        shapes = table["geometry"].to_numpy() if "geometry" in table else np.full(len(table), None)
-        shapes = np.where(shapely.is_geometry(shapes), shapes, None)
-        shapes[shapely.get_dimensions(shapes) < 2] = None
+        shapes = np.full(len(table), None)
+        if "geometry" in table:
+            known = table["geometry"].notna().to_numpy()
+            shapes[known] = table["geometry"].to_numpy()[known]
+            shapes[shapely.get_dimensions(shapes) < 2] = None
         lat, lon = (table[name].to_numpy(float) for name in ("lat", "lon"))
         return cls(lat, lon, table[size].fillna(1).to_numpy(float), shapes)
 
