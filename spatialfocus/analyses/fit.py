@@ -23,11 +23,11 @@ from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.fit_terms import FitSettings, fit_block
 lazy from spatialfocus.analyses.results import FitResult, Origin
-lazy from spatialfocus.counts.counts import Counts
+lazy from spatialfocus.counts.counts import PERIODS, Counts
 lazy from spatialfocus.counts.load import load_counts
 lazy from spatialfocus.counts.matrix import Cells, TermCounts
 lazy from spatialfocus.counts.terms import as_terms
-lazy from spatialfocus.counts.view import EmptySlice
+lazy from spatialfocus.counts.units import EmptySlice
 lazy from spatialfocus.model.centers import MAX_CENTERS
 lazy from spatialfocus.model.coarse import MESH_SIZE
 lazy from spatialfocus.model.fitter import Fitter
@@ -61,7 +61,8 @@ def fit(
     min_distance: MinDistance = None,
     max_q: MaxQ = DEFAULT_MAX_Q,
     by: Annotated[
-        str | None, Option("Fit each value of a column, or each period, apart.", "COLUMN|month|day")
+        str | None,
+        Option("Fit each value of a column, or each period, apart.", "COLUMN|year|month|day"),
     ] = None,
     seed: Annotated[
         int, Option("Of the restarts for several centers.", "S", within=(0, math.inf))
@@ -74,7 +75,7 @@ def fit(
 
     Returns a row per term and center: named terms in their order, and otherwise the most clearly
     local first. A term whose `q_value` is above `max_q` has no focus, and so no position. `by`
-    fits each value of a column, or each "month" or "day", apart. `shareable` hides even a named
+    fits each value of a column, or each period, apart. `shareable` hides even a named
     term's center if under five users are near it.
 
     >>> import pandas as pd
@@ -88,7 +89,7 @@ def fit(
     settings = FitSettings(
         count, background, max_q > 0.5, seed, named=bool(names) and not shareable
     )
-    if by is not None and by not in ("month", "day"):
+    if by is not None and by not in PERIODS:
         counting["keep"] = [*counting.get("keep", ()), by]
     with open_workers(cluster) as workers:
         counts = load_counts(source, names, **counting)

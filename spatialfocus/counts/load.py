@@ -1,7 +1,6 @@
 """The ways in: from logs, tables or stored counts to the `Counts` that analyses read."""
 
-import dataclasses
-import tempfile
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +9,10 @@ from typing import Annotated, Any, Unpack
 import numpy as np
 import pandas as pd
 
-from spatialfocus.counts import store
+from spatialfocus.counts import appending, store
+from spatialfocus.counts.counting import count_tokenized
 from spatialfocus.counts.counts import Counts
+from spatialfocus.counts.default_points import find_default_points
 from spatialfocus.counts.options import (
     DEFAULT_MEMORY_LIMIT,
     Aliases,
@@ -21,29 +22,23 @@ from spatialfocus.counts.options import (
     Source,
     Terms,
 )
-from spatialfocus.counts.part import HOURS, KIND, VERSION, count_tokenized, hourly_totals
+from spatialfocus.counts.part import KIND, VERSION, Part
 from spatialfocus.counts.pipeline import count_runs, sort_rows
 from spatialfocus.counts.scratch import ContainerRef, Scratch
-from spatialfocus.counts.selection import Part
-from spatialfocus.counts.settings import Settings, parse_bytes
-from spatialfocus.counts.terms import as_terms, read_aliases, spell
+from spatialfocus.counts.settings import Settings, as_flag, parse_bytes
+from spatialfocus.counts.survey import survey
+from spatialfocus.counts.terms import as_terms, read_aliases, read_lines, spell
 from spatialfocus.privacy import Floor
 from spatialfocus.reading import ReadKeywords, ReadOptions, Rows, open_rows
 from spatialfocus.runtime.cluster import Workers, open_workers
 from spatialfocus.runtime.errors import InputError, flag_of
-from spatialfocus.runtime.files import StrPath
+from spatialfocus.runtime.files import StrPath, private_folder
 from spatialfocus.runtime.options import Option, keywords_of, with_options
 lazy from spatialfocus.places.polygons import any_of
 lazy from spatialfocus.text.words import Tokens
 
 _FOR_RESULTS = 0.2  # of the memory limit
-_MOST_LOST_IN_RECOUNT = 0.1
-_TRAITS = {
-    "has_user": "user column",
-    "is_table": "table of counts",
-    "dates_only": "date-only column",
-}
-_SLICING = {"since", "until", "where", "timezone"}
+_SLICING = {"since", "until", "where", "timezone", "keep_imprecise"}
 
 
 @with_options
@@ -55,25 +50,30 @@ def load_counts(source: Source, terms: Terms = None, **keywords: Unpack[InputKey
     """
     terms, whole, within = as_terms(terms), keywords.get("whole"), keywords.get("within")
     options, chosen, aliases = _reading(keywords), _chosen(keywords), keywords.get("aliases")
+    excluded = _excluded(keywords)
     if whole:
         chosen["unit"] = "query"
     counts = _already_counted(source)
     if counts is None:
-        base = Settings(keep=tuple(keywords.get("keep", ())))
+        base = Settings(keep=tuple(keywords.get("keep", ())), timezone=options.timezone)
         rows = open_rows(source, options, keep=base.keep)
         settings = _settings(rows, base, chosen, aliases)
         if terms is not None and not (whole or settings.is_table):
             settings = replace(settings, only_terms=tuple(spell(terms, settings, whole=False)))
-        counts = _count_for_now(rows, settings, _memory_limit(keywords))
+        counts = _count_for_now(rows, settings, keywords)
     else:
         if terms is not None and not whole:
             del chosen["unit"]  # a named term means the same in every unit
         counts = _sliced(_as_asked(counts, chosen, aliases), options)
+    if options.keep_imprecise or counts.settings.keep_imprecise:
+        counts = replace(counts, set_aside=())
+    elif counts.set_aside is None:
+        counts = replace(counts, set_aside=find_default_points(counts))
     if within is not None:
-        counts = replace(counts, areas=(*counts.areas, any_of(within)))
+        counts = replace(counts, within=(*counts.within, any_of(within)))
     if (min_users := keywords.get("min_users")) is not None:
         counts = replace(counts, floor=Floor(min_users))
-    return replace(counts, whole=True) if whole else counts
+    return replace(counts, whole=bool(whole or counts.whole), excluded=counts.excluded + excluded)
 
 
 @with_options
@@ -86,9 +86,9 @@ def count(
     cluster: Cluster = None,
     **keywords: Unpack[CountKeywords],
 ) -> pd.DataFrame:
-    """Count logs into the folder `output`, and return the `n` of each day that was counted.
+    """Count logs into the folder `output`, and return the user-days of each day that was counted.
 
-    `append` adds new UTC days, counted as the stored ones were. `overwrite` replaces the stored
+    `append` adds new days, counted as the stored ones were. `overwrite` replaces the stored
     counts or, with `append`, just the days that are counted again.
     """
     if _already_counted(source) is not None:
@@ -98,28 +98,27 @@ def count(
         if stored and not (append or overwrite):
             raise InputError(f"{output} holds counts already: add --append or --overwrite")
         earlier = stored if append else None
-        base = earlier.settings if earlier else Settings()
+        options = _reading(keywords)
+        base = earlier.settings if earlier else Settings(timezone=options.timezone)
         base = replace(base, keep=tuple(keywords.get("keep", ())) or base.keep)
-        rows = open_rows(source, _reading(keywords), keep=base.keep)
+        options = copy.replace(options, timezone=options.timezone or base.timezone)
+        rows = open_rows(source, options, keep=base.keep)
         settings = _settings(rows, base, chosen, aliases)
         if earlier:
-            _check_appendable(settings, earlier.settings, output)
+            appending.check_settings(settings, earlier.settings, output)
         spill = Path(output, store.SPILL).resolve()
         runs = sort_rows(rows, settings, spill, limit, workers)
         days = {day for run in runs for day in run.memory_by_day}
-        if earlier and not overwrite and (repeated := sorted(days & set(earlier.days))):
-            names = ", ".join(np.array(repeated[:5], "M8[D]").astype(str))
-            raise InputError(
-                f"{output} already has {names}{' and more' * (len(repeated) > 5)} (UTC): leave "
-                "that out with --since, or recount it from all its logs with --append --overwrite"
-            )
-        parts = count_runs(runs, settings, Scratch(spill, 0), limit, workers)
+        if earlier and not overwrite:
+            appending.check_days_are_new(days, earlier, output)
+        settings = survey(runs, settings, workers, not (earlier or chosen["cell_size"]))
+        counted = Counts(settings, count_runs(runs, settings, spill, limit, workers))
         kept = [part for part in earlier.parts if part.day not in days] if earlier else []
-        totals = _totals_by_hour(Counts(settings, parts), "daily")
+        totals = appending.totals_by_hour(counted, hourly=False)
         if earlier and None in rows.options.time_range():
             replaced = [part for part in earlier.parts if part.day in days]
-            _check_recount(Counts(settings, parts), Counts(settings, replaced))
-        store.commit(output, settings, kept + parts)
+            appending.check_recount(counted, Counts(settings, replaced))
+        store.commit(output, Counts(settings, [*kept, *counted.parts]))
     dates = np.array(list(totals), "M8[D]").astype(str) if settings.has_time else ["all"]
     return pd.DataFrame({"day": dates, "total": map(np.sum, totals.values())})
 
@@ -130,7 +129,7 @@ def count_tokens(tokens: Tokens, lat: np.ndarray, lon: np.ndarray) -> Counts:
     rows = {"lat": np.asarray(lat, float), "lon": np.asarray(lon, float)}
     counted = count_tokenized(rows, tokens, np.arange(len(tokens)), settings)
     part = Part(0, None, len(counted.arrays["slots"]), ContainerRef(counted, KIND, VERSION))
-    return Counts(settings, [part], whole=True)
+    return Counts(settings, [part], whole=True, set_aside=())
 
 
 def _reading(keywords: Mapping[str, Any]) -> ReadOptions:
@@ -167,9 +166,13 @@ def _settings(
         **{name: value for name, value in chosen.items() if value is not None},
         is_table=rows.is_table,
         where={
-            column.casefold(): sorted(map(str.casefold, values))
-            for column, values in rows.options.conditions().items()
+            column.casefold() + sign: sorted(map(str.casefold, values))
+            for sign, columns in [("", rows.options.conditions()), ("!", rows.options.exclusions())]
+            for column, values in columns.items()
         },
+        keep_imprecise=base.keep_imprecise or rows.options.keep_imprecise,
+        # A date is the same day everywhere.
+        timezone=base.timezone if rows.has_time and not rows.dates_only else None,
         has_time=rows.has_time,
         dates_only=rows.dates_only,
         has_user=rows.has_user and not rows.is_table,
@@ -181,13 +184,21 @@ def _settings(
     return replace(settings, aliases=read_aliases(aliases, whole=settings.unit == "query"))
 
 
-def _count_for_now(rows: Rows, settings: Settings, limit: int) -> Counts:
+def _count_for_now(rows: Rows, settings: Settings, keywords: Mapping[str, Any]) -> Counts:
+    limit, workers = _memory_limit(keywords), Workers()
     results = Scratch.temporary(int(limit * _FOR_RESULTS))
-    with tempfile.TemporaryDirectory(prefix="spatialfocus-", ignore_cleanup_errors=True) as spill:
-        runs = sort_rows(rows, settings, Path(spill), limit, Workers())
-        return Counts(
-            settings, count_runs(runs, settings, results, limit, Workers()), owner=results
-        )
+    with private_folder() as spill:
+        runs = sort_rows(rows, settings, spill, limit, workers)
+        settings = survey(runs, settings, workers, keywords.get("cell_size") is None)
+        return Counts(settings, count_runs(runs, settings, results, limit, workers), owner=results)
+
+
+def _excluded(keywords: Mapping[str, Any]) -> tuple[str, ...]:
+    named, file = keywords.get("exclude") or (), keywords.get("exclude_file")
+    return (
+        *([named] if isinstance(named, str) else map(str, named)),
+        *(read_lines(file) if file else ()),
+    )
 
 
 def _as_asked(counts: Counts, chosen: dict[str, Any], aliases: Aliases | None) -> Counts:
@@ -202,8 +213,8 @@ def _as_asked(counts: Counts, chosen: dict[str, Any], aliases: Aliases | None) -
     for name, value in chosen.items():
         if value is not None and value != getattr(settings, name):
             raise InputError(
-                f"these counts were made with {_as_flag(name, getattr(settings, name))}, not "
-                f"{_as_flag(name, value)}: leave the option out, or count the log again with it"
+                f"these counts were made with {as_flag(name, getattr(settings, name))}, not "
+                f"{as_flag(name, value)}: leave the option out, or count the log again with it"
             )
     return counts
 
@@ -215,58 +226,14 @@ def _sliced(counts: Counts, options: ReadOptions) -> Counts:
             raise InputError(
                 f"{flag_of(name)} is for reading logs, and the input is counted already"
             )
-    ends = options.time_range()
-    if any(end is not None for end in ends):
+    options = copy.replace(options, timezone=options.timezone or counts.settings.timezone)
+    if options.time_range() != (None, None):
         counts.require_times("--since or --until")
         if counts.settings.dates_only:
-            ends = options.for_whole_days("the input").time_range()
-        if any(end and end % 3600 for end in ends):
-            raise InputError("stored counts go by whole UTC hours, so --since and --until must too")
-        counts = counts.between(*(None if end is None else int(end) // 3600 for end in ends))
+            options = options.for_whole_days("the input")
+        counts = counts.during(*options.time_range())
     for column, values in options.conditions().items():
         counts = counts.where(column, values)
+    for column, values in options.exclusions().items():
+        counts = counts.where(column, values, negated=True)
     return counts
-
-
-def _check_appendable(new: Settings, old: Settings, output: StrPath) -> None:
-    if not (new.has_time and old.has_time):
-        raise InputError(f"--append adds days, so both the input and {output} must have times")
-    for field in dataclasses.fields(new):
-        ours, theirs = getattr(new, field.name), getattr(old, field.name)
-        if ours != theirs:
-            raise InputError(
-                f"{output} was counted with {_as_flag(field.name, theirs)}, and cannot take days "
-                f"with {_as_flag(field.name, ours)}: count these into another folder"
-            )
-
-
-def _as_flag(setting: str, value: Any) -> str:
-    if setting in _TRAITS:
-        return f"{'a' if value else 'no'} {_TRAITS[setting]}"
-    flag = f"--{setting.replace('_', '-')}"
-    if setting == "where":
-        value = " ".join(f"{column}={one}" for column, values in value.items() for one in values)
-    if isinstance(value, dict):
-        return f"{flag} of {len(value)} spellings"
-    if isinstance(value, tuple):
-        value = ", ".join(value)
-    return f"no {flag}" if not value else flag if value is True else f"{flag} {value}"
-
-
-def _totals_by_hour(counts: Counts, kind: str) -> dict[int, np.ndarray]:
-    totals = {day: np.zeros(HOURS) for day in counts.days}
-    for part in counts.sliced_parts:
-        totals[part.day] += hourly_totals(part.stored.open(), kind)
-    return totals
-
-
-def _check_recount(new: Counts, old: Counts) -> None:
-    """Stray rows, or the rest of a day that was stored in part, must not replace that day."""
-    recounted = _totals_by_hour(new, "hourly")
-    for day, stored in _totals_by_hour(old, "hourly").items():
-        lost = np.maximum(stored - recounted[day], 0).sum() / stored.sum()
-        if lost > _MOST_LOST_IN_RECOUNT:
-            raise InputError(
-                f"recounting would cut {lost:.0%} of what is stored for {np.datetime64(day, 'D')}: "
-                "give all of that day's logs, or name the days to recount with --since and --until"
-            )

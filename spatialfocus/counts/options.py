@@ -24,7 +24,10 @@ class CountKeywords(ReadKeywords, total=False):
         Literal["word", "phrase", "query"] | None,
         Option("What a term is: a word, one to three words, or a query.", by_default="phrase"),
     ]
-    cell_size: Annotated[float | None, Option("A cell's side.", "DEGREES", by_default="0.1")]
+    cell_size: Annotated[
+        float | None,
+        Option("A cell's side.", "DEGREES", by_default="0.1, or less for a small region"),
+    ]
     keep: Annotated[Sequence[str], Option("Keep this column, for --where and --by.", "COLUMN", ())]
     keep_contacts: Annotated[
         bool, Option("Count handles, e-mail addresses and phone numbers as words.", default=False)
@@ -45,6 +48,10 @@ class InputKeywords(CountKeywords, total=False):
             within=(0, MOST_MIN_USERS),
         ),
     ]
+    exclude: Annotated[
+        str | Sequence[str], Option("Leave out the terms that hold these words.", "TERM", ())
+    ]
+    exclude_file: Annotated[StrPath | None, Option("The same, with a term on each line.", "FILE")]
     whole: Annotated[bool, Option("Take named terms as whole queries.", default=False)]
     within: Annotated[
         StrPath | Sequence[StrPath] | None,

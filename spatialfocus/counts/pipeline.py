@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from spatialfocus.counts.part import count_part
-from spatialfocus.counts.scratch import Scratch
-from spatialfocus.counts.selection import Part
+from spatialfocus.counts.counting import count_rows
+from spatialfocus.counts.packing import write_packed
+from spatialfocus.counts.part import Part
+from spatialfocus.counts.scratch import ContainerRef, Scratch, new_path
 from spatialfocus.counts.settings import Settings
 from spatialfocus.counts.shuffle import DayShard, Run, gather, plan_shares, sort_run
+from spatialfocus.counts.tables import Repeats, refuse_copies
 from spatialfocus.reading import Report, Rows
 from spatialfocus.runtime.cluster import Workers
 from spatialfocus.runtime.progress import progress_bar
@@ -38,15 +40,23 @@ def sort_rows(
 
 
 def count_runs(
-    runs: list[Run], settings: Settings, results: Scratch, memory_limit: int, workers: Workers
+    runs: list[Run],
+    settings: Settings,
+    results: Scratch | Path,
+    memory_limit: int,
+    workers: Workers,
 ) -> list[Part]:
+    """Count into a scratch for now, or into a folder to be stored."""
     threads = 1 if workers.remote else workers.size  # on a cluster, the limit is for each worker
     shares = plan_shares(runs, memory_limit * _FOR_COUNTING / threads, workers.size)
     parts: list[Part] = []
+    repeats = []
     with progress_bar("counting", len(shares), " parts") as bar:
-        for more in workers.map(_count_share, shares, settings, results):
+        for more, repeated in workers.map(_count_share, shares, settings, results):
             parts += more
+            repeats.append(repeated)
             bar.update()
+    refuse_copies(repeats)
     return parts
 
 
@@ -57,13 +67,22 @@ def _sort_share(
     return runs, rows.report
 
 
-def _count_share(settings: Settings, results: Scratch, share: DayShard) -> list[Part]:
+def _count_share(
+    settings: Settings, results: Scratch | Path, share: DayShard
+) -> tuple[list[Part], Repeats]:
     rows = share.rows()
     if not len(rows["lat"]):
-        return []
-    parts = []
+        return [], Repeats()
     # A user may have two values of a column in a day, so its parts would not add up to the whole.
-    for column in (None, *settings.keep):
-        counted = count_part(rows, settings, column)
-        parts.append(Part(share.day, column, len(counted.arrays["slots"]), results.hold(counted)))
-    return parts
+    columns = [None, *settings.keep]
+    counted, repeats = count_rows(rows, settings, share.day, columns)
+    parts = []
+    for column, one in zip(columns, counted, strict=True):
+        if isinstance(results, Scratch):
+            held = results.hold(one)
+        else:
+            held = ContainerRef(new_path(results), one.kind, one.version)
+            write_packed(one, held.path, with_hashes=settings.is_table)
+        entries = len(one.arrays["slots"])
+        parts.append(Part(share.day, column, entries, held, isinstance(results, Path)))
+    return parts, repeats

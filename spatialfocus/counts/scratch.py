@@ -1,30 +1,36 @@
 """Intermediate results: in memory while they fit, and on disk after that."""
 
+import contextlib
 import secrets
-import shutil
-import tempfile
 import threading
 import weakref
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spatialfocus.runtime.container import Container
+from spatialfocus.runtime.files import private_folder
 
 
 @dataclass(frozen=True)
 class ContainerRef:
     """A container, or the file that it is in."""
 
-    content: Container | Path
+    held: Container | Path
     kind: str
     version: int
 
-    def open(self) -> Container:
+    @property
+    def path(self) -> Path:
+        assert isinstance(self.held, Path)
+        return self.held
+
+    def open(self, only: Collection[str] | None = None) -> Container:
         """Files are mapped anew each time, so that their pages leave memory with the arrays."""
-        if isinstance(self.content, Container):
-            return self.content
-        return Container.load(self.content, {self.kind: self.version})
+        if isinstance(self.held, Container):
+            return self.held
+        return Container.load(self.held, {self.kind: self.version}, only)
 
 
 class Scratch:
@@ -37,9 +43,9 @@ class Scratch:
     @classmethod
     def temporary(cls, allowance: int) -> Scratch:
         """One with a private folder, which lasts as long as it does."""
-        folder = Path(tempfile.mkdtemp(prefix="spatialfocus-"))
-        scratch = cls(folder, allowance)
-        weakref.finalize(scratch, shutil.rmtree, folder, ignore_errors=True)
+        stack = contextlib.ExitStack()
+        scratch = cls(stack.enter_context(private_folder()), allowance)
+        weakref.finalize(scratch, stack.close)
         return scratch
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -55,6 +61,9 @@ class Scratch:
             fits = self._allowance >= 0
         if fits:
             return ContainerRef(container, container.kind, container.version)
-        path = self._folder / f"{secrets.token_hex(8)}.arrow"
-        container.write(path)
+        container.write(path := new_path(self._folder), checksums=False)
         return ContainerRef(path, container.kind, container.version)
+
+
+def new_path(folder: Path) -> Path:
+    return folder / f"{secrets.token_hex(8)}.arrow"

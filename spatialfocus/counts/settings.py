@@ -2,12 +2,19 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
+from spatialfocus.counts.days import Calendar
 from spatialfocus.places.grid import Grid
 from spatialfocus.runtime.errors import InputError
 
 UNITS = ("word", "phrase", "query")
 _SMALLEST_MEMORY_LIMIT = 10**6
+_TRAITS = {
+    "has_user": "user column",
+    "is_table": "table of counts",
+    "dates_only": "date-only column",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,8 +23,9 @@ class Settings:
     cell_size: float = 0.1
     keep: tuple[str, ...] = ()
     keep_contacts: bool = False
+    keep_imprecise: bool = False
     aliases: dict[str, str] = field(default_factory=dict)
-    # The rows that were counted, as columns and their allowed values.
+    # The rows that were counted, as columns and their allowed values, or after "!" the others.
     where: dict[str, list[str]] = field(default_factory=dict)
     # Set when only these terms, and single words, were counted. Such counts are never stored.
     only_terms: tuple[str, ...] | None = None
@@ -25,6 +33,10 @@ class Settings:
     has_time: bool = False
     dates_only: bool = False
     has_user: bool = False
+    # Where days start at midnight. None is UTC.
+    timezone: str | None = None
+    # Positions that may be default points, whose rows are counted apart from their cell's others.
+    piles: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         if self.unit not in UNITS:
@@ -36,6 +48,7 @@ class Settings:
             raise InputError("name each column to keep: every one adds to the size of the counts")
         distinct = {column.casefold(): column for column in self.keep}
         object.__setattr__(self, "keep", tuple(distinct.values()))
+        object.__setattr__(self, "piles", tuple(map(tuple, self.piles)))
 
     @property
     def whole_queries(self) -> bool:
@@ -43,8 +56,26 @@ class Settings:
         return self.unit == "query" and self.only_terms is None
 
     @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.timezone)
+
+    @property
     def grid(self) -> Grid:
         return Grid(self.cell_size)
+
+
+def as_flag(setting: str, value: Any) -> str:
+    """A setting as the user would give it, for messages."""
+    if setting in _TRAITS:
+        return f"{'a' if value else 'no'} {_TRAITS[setting]}"
+    flag = f"--{setting.replace('_', '-')}"
+    if setting == "where":
+        value = " ".join(f"{column}={one}" for column, values in value.items() for one in values)
+    if isinstance(value, dict):
+        return f"{flag} of {len(value)} spellings"
+    if isinstance(value, tuple):
+        value = ", ".join(value)
+    return f"no {flag}" if not value else flag if value is True else f"{flag} {value}"
 
 
 def parse_bytes(size: str | int) -> int:

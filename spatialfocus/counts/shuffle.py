@@ -1,4 +1,4 @@
-"""Bringing together the rows that must be counted together: those of one user and UTC day.
+"""Bringing together the rows that must be counted together: those of one user and day.
 
 Rows are held in runs, each sorted by day, and hashed to buckets by user. A share of the work is a
 range of buckets within one day, which it collects from every run.
@@ -6,7 +6,7 @@ range of buckets within one day, which it collects from every run.
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,10 +17,11 @@ import pyarrow.compute as pc
 from spatialfocus.counts.scratch import ContainerRef, Scratch
 from spatialfocus.counts.settings import Settings
 from spatialfocus.reading import KEEP
-from spatialfocus.reading.times import DAY
 from spatialfocus.runtime.container import Container
 from spatialfocus.text.words import as_strings
 
+BANDS_PER_DEGREE = 100
+BANDS = 360 * BANDS_PER_DEGREE + 1
 _BUCKETS = 4096
 # The memory that counting needs at its peak, if no query repeats.
 _BYTES_PER_ROW = 200
@@ -28,9 +29,30 @@ _BYTES_PER_TEXT_BYTE = {"query": 5, "word": 10, "phrase": 40}
 
 
 @dataclass(frozen=True)
+class Spread:
+    """How many rows lie in each band of latitude and of longitude, and the queries behind them."""
+
+    bands: np.ndarray
+    rows: np.ndarray
+    queries: int
+
+    @classmethod
+    def of(cls, rows: Mapping[str, Any]) -> Spread:
+        counts = np.array([np.bincount(band(rows[a]), minlength=BANDS) for a in ("lat", "lon")])
+        weights = None if "user" in rows else rows.get("total", rows.get("count"))
+        queries = len(rows["lat"]) if weights is None else int(np.ceil(weights).sum())
+        return cls(bands := np.flatnonzero(counts), counts.ravel()[bands], queries)
+
+
+def band(degrees: np.ndarray) -> np.ndarray:
+    return ((degrees + 180) * BANDS_PER_DEGREE).astype(np.intp)
+
+
+@dataclass(frozen=True)
 class Run:
     rows: ContainerRef
     memory_by_day: dict[int, float]
+    spread: Spread
 
 
 @dataclass(frozen=True)
@@ -83,11 +105,13 @@ def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
 def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
     columns = {
         name: as_strings(table[name])
-        if name == "text" or name.startswith(KEEP)
+        if name in ("text", "area") or name.startswith(KEEP)
         else table[name].to_numpy(zero_copy_only=False)
         for name in table.column_names
     }
-    days = columns["time"] // DAY if settings.has_time else np.zeros(len(table), int)
+    days = (
+        settings.calendar.day(columns["time"]) if settings.has_time else np.zeros(len(table), int)
+    )
     columns |= {
         "day": days.astype(np.int32),
         "bucket": _buckets(columns, settings).astype(np.uint16),
@@ -106,6 +130,7 @@ def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
     return Run(
         scratch.hold(Container("rows", 1, {"by_bucket": by_bucket}, columns)),
         {first_day + int(day): memory[day] for day in np.flatnonzero(memory)},
+        Spread.of(columns),
     )
 
 

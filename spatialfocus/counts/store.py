@@ -9,71 +9,71 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 lazy from filelock import FileLock, Timeout
 
 from spatialfocus.counts.counts import Counts
-from spatialfocus.counts.part import KIND, VERSION
+from spatialfocus.counts.packing import SUFFIX
+from spatialfocus.counts.part import KIND, VERSION, Part
 from spatialfocus.counts.scratch import ContainerRef
-from spatialfocus.counts.selection import Part
 from spatialfocus.counts.settings import Settings
+from spatialfocus.runtime.container import check_version
 from spatialfocus.runtime.errors import InputError
-from spatialfocus.runtime.files import MANIFEST, StrPath, atomic_path, flush, flush_names
+from spatialfocus.runtime.files import (
+    MANIFEST,
+    StrPath,
+    check_folder,
+    flush,
+    flush_names,
+    has_manifest,
+)
 
 SPILL = ".spilled-rows"
 _LOCK = ".lock"
-_PART_OR_DRAFT = re.compile(rf"[0-9a-f]{{16}}\.arrow|\.[0-9a-f]{{8}}\.{MANIFEST}")
+_OURS = re.compile(rf"[0-9a-f]{{16}}\.(arrow|zst)|\.[0-9a-f]{{8}}\.{MANIFEST}")
 
 
 def is_store(source: Any) -> bool:
     """Whether this is a folder that `count` wrote, or began to write."""
     if not isinstance(source, str | os.PathLike):
         return False
-    if _has_manifest(source):
-        with Path(source, MANIFEST).open("rb") as manifest:
-            if KIND.encode() in manifest.read(100):
-                return True
-    return os.path.isdir(Path(source, SPILL))  # noqa: PTH112
-
-
-def _has_manifest(folder: StrPath) -> bool:
-    return os.path.isfile(Path(folder, MANIFEST))  # noqa: PTH113 (Path's raises on a long glob)
+    return has_manifest(source) or Path(source, SPILL).is_dir()
 
 
 def open_store(folder: StrPath) -> Counts:
-    if not _has_manifest(folder):
+    path = Path(folder, MANIFEST)
+    if not path.is_file():
         raise InputError(f"{folder} holds no counts, as counting did not finish: count again")
+    damaged = InputError(f"{path} is damaged: restore it, or remove the folder and count again")
     try:
-        manifest = json.loads(Path(folder, MANIFEST).read_text("utf-8"))
-        if manifest["version"] > VERSION:
-            raise InputError(
-                f"{folder} has format version {manifest['version']}, from a newer release: "
-                "upgrade spatialfocus to open it"
-            )
-        settings = Settings(**manifest["settings"] | {"keep": tuple(manifest["settings"]["keep"])})
-        parts = [
-            Part(
-                part["day"],
-                part["column"],
-                part["entries"],
-                ContainerRef(Path(folder, Path(part["file"]).name).resolve(), KIND, VERSION),
-            )
-            for part in manifest["parts"]
-        ]
+        manifest = json.loads(path.read_text("utf-8"))
+        check_version(folder, manifest["version"], VERSION)
+        checksum = manifest.pop("crc32", None)
+        if (checksum, manifest["version"]) != (None, 1) and checksum != _checksum(manifest):
+            raise damaged
+        parts = []
+        for part in manifest["parts"]:
+            file = Path(folder, Path(part["file"]).name).resolve()
+            content = ContainerRef(file, KIND, part.get("version", 1))
+            parts.append(Part(part["day"], part["column"], part["entries"], content, True))
+        return Counts(Settings(**manifest["settings"]), parts)
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{Path(folder, MANIFEST)} is damaged: restore it, or remove the folder and count again"
-        ) from error
-    return Counts(settings, parts)
+        raise damaged from error
+
+
+def _checksum(manifest: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(manifest).encode())
 
 
 @contextlib.contextmanager
 def writing(path: StrPath) -> Iterator[Counts | None]:
     """Hold the folder's lock, yield what it has stored, and afterwards remove all else of ours."""
     folder = Path(path)
+    check_folder(path)
     is_new = not folder.exists()
     if folder.is_file() or (
         not (is_new or is_store(folder)) and any(file.name != _LOCK for file in folder.iterdir())
@@ -82,14 +82,14 @@ def writing(path: StrPath) -> Iterator[Counts | None]:
     try:
         folder.mkdir(exist_ok=True)
         with FileLock(folder / _LOCK, timeout=0):
-            stored = open_store(folder) if _has_manifest(folder) else None
+            stored = open_store(folder) if Path(folder, MANIFEST).is_file() else None
             _sweep(folder)
             try:
                 (folder / SPILL).mkdir(0o770)
                 yield stored
             finally:
                 _sweep(folder)
-                if is_new and not _has_manifest(folder):
+                if is_new and not Path(folder, MANIFEST).is_file():
                     shutil.rmtree(folder, ignore_errors=True)
     except Timeout as error:
         raise InputError(f"another count is writing to {path}: wait for it to finish") from error
@@ -97,30 +97,39 @@ def writing(path: StrPath) -> Iterator[Counts | None]:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def commit(folder: StrPath, settings: Settings, parts: Sequence[Part]) -> None:
-    """Make these parts, whose files are in the folder or its SPILL, the stored counts."""
-    listed = []
-    for part in sorted(parts, key=lambda part: part.day):
-        file = part.stored.content
-        assert isinstance(file, Path)
+def commit(folder: StrPath, counts: Counts) -> None:
+    """Make these the stored counts. Their files are in the folder or in its SPILL."""
+    parts = []
+    for part in sorted(counts.parts, key=lambda part: part.day):
+        listed = {"day": part.day, "column": part.column, "entries": part.entries}
+        parts.append(listed | {"file": part.content.path.name, "version": part.content.version})
+    for file in _files(counts):
         if file.parent.name == SPILL:
             flush(file)
             file.replace(Path(folder, file.name))
-        listed.append(
-            {"day": part.day, "column": part.column, "entries": part.entries, "file": file.name}
-        )
     flush_names(folder)
-    manifest = {"kind": KIND, "version": VERSION, "settings": dataclasses.asdict(settings)}
-    with atomic_path(Path(folder, MANIFEST)) as draft:
-        draft.write_text(json.dumps(manifest | {"parts": listed}, indent=1), "utf-8")
+    settings = dataclasses.asdict(counts.settings)
+    manifest = {"kind": KIND, "version": VERSION, "settings": settings, "parts": parts}
+    draft = Path(folder, SPILL, MANIFEST)
+    draft.write_text(json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1), "utf-8")
+    flush(draft)
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copymode(Path(folder, MANIFEST), draft)
+    draft.replace(Path(folder, MANIFEST))
     flush_names(folder)  # before the replaced parts are removed
+
+
+def _files(counts: Counts) -> Iterator[Path]:
+    for part in counts.parts:
+        yield part.content.path
+        if not part.is_first_format:
+            yield part.content.path.with_suffix(SUFFIX)
 
 
 def _sweep(folder: Path) -> None:
     """Remove replaced parts, and whatever a writer that was killed left behind."""
-    parts = open_store(folder).parts if _has_manifest(folder) else []
-    current = {part.stored.content for part in parts}
+    current = set(_files(open_store(folder))) if Path(folder, MANIFEST).is_file() else set()
     shutil.rmtree(folder / SPILL, ignore_errors=True)
     for file in folder.iterdir():
-        if _PART_OR_DRAFT.fullmatch(file.name) and file.resolve() not in current:
+        if _OURS.fullmatch(file.name) and file.resolve() not in current:
             file.unlink()

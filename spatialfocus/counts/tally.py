@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialfocus.runtime.kernels import kernel
+from spatialfocus.runtime.kernels import inline_kernel, kernel
 from spatialfocus.text.hashes import hash_strings, mix_bits
 from spatialfocus.text.words import Tokens
 
@@ -80,6 +80,11 @@ def tally(
     )
 
 
+@inline_kernel
+def user_bit(salted_user: np.uint64) -> np.uint32:
+    return np.uint32(1) << np.uint32(mix_bits(salted_user) % np.uint64(USER_BUCKETS))
+
+
 @kernel
 def _rows_by_term(
     ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, term_count: int
@@ -129,7 +134,6 @@ def _merge_rows(
             if count_rows > 1:
                 counts[1, entry] += weight * (last < entry)
             for way in range(len(users)):
-                bucket = mix_bits(users[way, row] ^ term_hashes[term]) % np.uint64(USER_BUCKETS)
-                user_bits[way, entry] |= np.uint32(1) << np.uint32(bucket)
+                user_bits[way, entry] |= user_bit(users[way, row] ^ term_hashes[term])
         starts[term + 1] = entry + 1
     return starts, entry_locations[: entry + 1], counts[:, : entry + 1], user_bits[:, : entry + 1]

@@ -15,6 +15,7 @@ from spatialfocus.text.words import (
     Tokens,
     as_strings,
     as_whole_queries,
+    normalise,
     split_words,
     tokenize,
     whole_queries,
@@ -22,8 +23,6 @@ from spatialfocus.text.words import (
 )
 
 LONGEST_PHRASE = 3
-# Every query contains the empty term, so its counts are the totals.
-EVERY_QUERY = ""
 
 _SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\x{30fc}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
@@ -82,6 +81,18 @@ def find_phrases(words: Tokens, phrases: Iterable[str]) -> Tokens:
     order = np.argsort(texts, kind="stable")
     offsets = np.searchsorted(texts[order], np.arange(len(words) + 1))
     return Tokens(as_strings(phrases), np.concatenate(found_phrases)[order], offsets)
+
+
+def holds_any(terms: pa.Array, typed: Sequence[str], whole: bool) -> np.ndarray:
+    """Whether each term has the words of one of `typed` in a row or, if `whole`, is one of them."""
+    if not typed:
+        return np.zeros(len(terms), bool)
+    own, others = (normalise(texts, keep_contacts=True) for texts in (terms, typed))
+    found = pc.is_in(own, pc.utf8_trim_whitespace(others)).to_numpy(zero_copy_only=False)
+    if whole:
+        return found
+    phrases = filter(None, map(" ".join, split_words(others).to_lists()))
+    return found | (np.diff(find_phrases(split_words(own), phrases).offsets) > 0)
 
 
 def _join(first: Tokens, second: Tokens) -> Tokens:

@@ -1,5 +1,7 @@
 """Hashes of strings, and numbering by them."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,6 +24,23 @@ def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     numbers, distinct = np.empty(len(keys), np.int32), np.empty_like(keys)
     count = _number_keys(keys.view(np.uint64), slots, distinct.view(np.uint64), numbers)
     return numbers, distinct[:count]
+
+
+def number_rows(*columns: Any) -> np.ndarray:
+    """Number the distinct combinations of the columns that are not None, from 0."""
+    numbers = None
+    for column in columns:
+        if column is not None:
+            if isinstance(column, pa.Array):
+                column = column.dictionary_encode().indices.to_numpy()
+            # Adding 0 turns -0.0 into 0.0, which has other bits.
+            keys = (column + 0).astype(f"{column.dtype.kind}8", copy=False).view(np.int64)
+            codes = number_keys(keys)[0]
+            if numbers is not None:
+                codes = number_keys(numbers.astype(np.int64) << 32 | codes)[0]
+            numbers = codes
+    assert numbers is not None
+    return numbers
 
 
 @lean_kernel

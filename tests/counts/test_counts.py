@@ -199,3 +199,40 @@ def test_signed_out_rows_at_one_position_prove_one_user_and_are_no_habit():
     found = view.named(["secret"])
     assert (found.term_totals.tolist(), found.term_users.tolist()) == ([60], [1])
     assert discount_repeats(found).term_totals.tolist() == [60]
+
+
+def test_copied_rows_are_refused_and_a_breakdown_adds_up():
+    random = np.random.default_rng(0)
+    terms, lat = np.meshgrid([f"term{n}" for n in range(20)], np.arange(30.0) + 1)
+    table = pd.DataFrame({"term": terms.ravel(), "lat": lat.ravel(), "lon": 5.0, "total": 9000})
+    phones, desks = (table.assign(count=random.poisson(12, len(table))) for _ in range(2))
+    both = pd.concat([phones, desks])
+    summed = load_counts(both).by_cell.named(["term3"]).term_totals
+    assert summed == both["count"][both["term"] == "term3"].sum()
+    for copied in (pd.concat([phones, phones[3:4]]), pd.concat([both, both[both["lat"] == 1]])):
+        with refused(r"some rows twice, such as 'term\d+' at 1,5"):
+            load_counts(copied)
+
+
+def test_excluded_words_leave_every_list_and_change_no_total(tmp_path):
+    log, file = random_log(9), tmp_path / "terms.txt"
+    file.write_text("Rain\n\n")
+    view = load_counts(log, exclude="RED sox", exclude_file=file).by_cell
+    plain = plain_counts(log, "phrase").items()
+    expected = {key: n for key, n in plain if "rain" not in key[0] and "red sox" not in key[0]}
+    everyone = load_counts(log, exclude="RED sox", exclude_file=file, min_users=1).by_cell
+    assert read_back(everyone) == expected
+    assert view.named(["red", "rain today"]).terms == ["red"]
+    with refused("leaves out every named term"):
+        view.named(["rain"])
+
+
+def test_periods_may_be_years():
+    log = random_log(10, days=800)
+    years = dict(load_counts(log).segments("year"))
+    assert list(years) == ["2026", "2027", "2028"]
+    in_2027 = log[log["time"].dt.year == 2027]
+    assert (
+        years["2027"].by_cell.totals.counts.sum()
+        == load_counts(in_2027).by_cell.totals.counts.sum()
+    )

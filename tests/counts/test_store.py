@@ -1,18 +1,21 @@
+import dataclasses
 import errno
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 
 import spatialfocus
 from spatialfocus import count, load_counts
-from spatialfocus.counts import store
+from spatialfocus.counts import packing, store
+from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.runtime.container import Container
+from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.output import write_table
 from tests.counts.plain_counts import everything, plain_counts, random_log, read_back
 from tests.refusals import refused
 
@@ -146,7 +149,7 @@ def test_a_second_writer_is_turned_away(stored):
 def test_a_full_disk_leaves_the_old_counts_and_nothing_else(stored, monkeypatch):
     before, files = contents(stored), set(stored.iterdir())
 
-    def fill_up(_container, path):
+    def fill_up(_container, path, **_options):
         path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -174,7 +177,7 @@ def test_a_killed_append_leaves_the_old_counts_or_the_new(stored, tmp_path):
     LOG.to_csv(tmp_path / "log.csv", index=False)
     old, new = contents(stored), read_back(load_counts(LOG).by_cell)
     outcomes = []
-    for step in (1, 4, 7, 8, 10):
+    for step in (1, 7, 13, 14, 17):
         folder = shutil.copytree(stored, tmp_path / f"killed-{step}")
         killed = subprocess.run(
             [sys.executable, "-c", KILLED_AT, tmp_path / "log.csv", folder, str(step)]
@@ -197,13 +200,106 @@ def test_counts_of_format_version_1_open_whole():
     assert everything(counts.where("device", ["phone"]).by_cell, phones) == phones
 
 
-def test_the_documented_warehouse_query_gives_the_same_counts():
-    terms, totals = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/scale.md").read_text(), re.S)
-    database = duckdb.connect()
-    names = {"time": "searched_at", "user": "user_id"}
-    database.register(
-        "searches", LOG.assign(time=LOG["time"].dt.tz_localize(None)).rename(columns=names)
-    )
-    view = load_counts(database.sql(terms).df(), totals=database.sql(totals).df()).by_cell
-    expected = plain_counts(LOG, "query")
-    assert everything(view, expected) == expected
+@pytest.mark.parametrize("name", ["counts-v1", "format-1/counts"])
+def test_counts_of_format_1_take_new_days(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures" / name, tmp_path / "counts")
+    log = ROOT / "tests/fixtures" / {"counts-v1": "counts-v1.csv"}.get(name, "format-1/log.csv")
+    log = pd.read_csv(log, parse_dates=["time"]).assign(query=lambda log: log["query"].str.lower())
+    later = log.assign(time=log["time"] + pd.Timedelta(days=10))
+    count(later, folder, append=True)
+    counts, expected = load_counts(folder), plain_counts(pd.concat([log, later]), "phrase")
+    assert everything(counts.by_cell, expected) == expected
+    volume = counts.by_time().volume
+    then, now = np.bincount(volume.layers > volume.layers.min() + 5 * 24, volume.counts)
+    assert then == pytest.approx(now, rel=0.05)
+
+
+@pytest.mark.parametrize("kind", ["users", "signed out", "rows", "no times", "table"])
+def test_packing_changes_nothing(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(packing, "MOST_BLOCK_ENTRIES", 50)
+    log = {
+        "users": LOG,
+        "signed out": LOG.assign(user=LOG["user"].mask(LOG["time"] < "2026-03-01 12:00Z", "")),
+        "rows": LOG.drop(columns="user"),
+        "no times": LOG.drop(columns="time"),
+        "table": LOG.drop(columns="user").assign(
+            query=LOG["query"].str.title(), count=LOG.index % 4 / 2, total=9
+        ),
+    }[kind]
+    count(log, tmp_path / "counts")
+    both = load_counts(tmp_path / "counts", min_users=1), load_counts(log, min_users=1)
+    for views in zip(
+        *([c.by_cell, *([c.by_time()] if "time" in log else [])] for c in both), strict=True
+    ):
+        packed, plain = (TermCounts.join(list(view.vocabulary(0))) for view in views)
+        np.testing.assert_equal(dataclasses.asdict(packed), dataclasses.asdict(plain))
+        named = views[0].named(plain.terms[::-7])
+        np.testing.assert_equal(named.counts, plain.take(range(len(plain))[::-7]).counts)
+
+
+def test_any_flipped_bit_is_noticed_or_changes_nothing(tmp_path):
+    count(LOG[LOG["time"] < "2026-03-02"], tmp_path / "counts", unit="word")
+
+    def answers():
+        counts = load_counts(tmp_path / "counts")
+        views = counts.by_cell, counts.by_time()
+        return [[*map(read_back, views)], counts.settings, views[0].cells.lat.tolist()]
+
+    whole, random, noticed = answers(), np.random.default_rng(0), 0
+    for file in sorted((tmp_path / "counts").glob("[!.]*")):
+        content = file.read_bytes()
+        for bit in random.integers(8 * len(content), size=60):
+            flipped = bytearray(content)
+            flipped[bit // 8] ^= 1 << bit % 8
+            file.write_bytes(flipped)
+            try:
+                assert answers() == whole
+            except InputError:
+                noticed += 1
+        file.write_bytes(content)
+    assert noticed > 120
+
+
+def test_no_result_is_written_into_stored_counts(stored):
+    before, table = contents(stored), pd.DataFrame({"a": [1]})
+    for name in ("counts.json", "fits.csv"):
+        with refused("holds stored counts"):
+            write_table(table, stored / name)
+    with refused("holds stored counts"):
+        count(NEW, stored / "inner")
+    assert contents(stored) == before
+
+
+@pytest.mark.parametrize(
+    ("zone", "first_day"),
+    [
+        ("Asia/Kolkata", "2026-03-01"),
+        ("America/St_Johns", "2026-10-31"),  # half an hour off, with a day of 25 hours
+        ("America/Santiago", "2026-09-05"),  # skips a midnight
+        ("Australia/Lord_Howe", "2026-04-04"),  # moves its clocks by half an hour
+    ],
+)
+def test_a_stores_days_follow_its_time_zone(zone, first_day, tmp_path):
+    times = LOG["time"] + (pd.Timestamp(first_day, tz=zone) - pd.Timestamp("2026-03-01", tz="UTC"))
+    log, dates = LOG.assign(time=times), times.dt.tz_convert(zone).dt.strftime("%F")
+    for number, (_, rows) in enumerate(log.groupby(dates)):
+        count(rows, tmp_path / "counts", append=True, timezone=None if number else zone)
+    counts = load_counts(tmp_path / "counts", min_users=1)
+    for (name, day), (date, rows) in zip(counts.segments("day"), log.groupby(dates), strict=True):
+        assert name == date
+        assert read_back(day.by_cell) == plain_counts(rows.drop(columns="time"), "phrase")
+    assert contents(tmp_path / "counts") == read_back(load_counts(log, timezone=zone).by_cell)
+    since = sorted(set(dates))[1]
+    later = load_counts(log[dates >= since], timezone=zone)
+    assert contents(tmp_path / "counts", since=since) == read_back(later.by_cell)
+    assert set(counts.by_time().totals.layers) == {int(t.timestamp()) // 3600 for t in times}
+
+
+def test_values_of_a_column_join_where_no_user_has_two(tmp_path):
+    log = LOG.assign(device=LOG["user"].str[-1].map({"0": "bot", "1": "desk"}).fillna("phone"))
+    count(log, tmp_path / "counts", keep=["device"])
+    people = plain_counts(log[log["device"] != "bot"], "phrase")
+    assert contents(tmp_path / "counts", where="device!=BOT", min_users=1) == people
+    count(OLD, tmp_path / "desks", where="device!=phone")
+    with refused("device!=phone"):
+        count(NEW, tmp_path / "desks", append=True)

@@ -1,8 +1,13 @@
+import contextlib
+import subprocess
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from spatialfocus.runtime.container import Container
+from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import atomic_path
 from tests.refusals import refused
 
@@ -44,3 +49,36 @@ def test_an_interrupted_write_leaves_the_old_file_and_no_other(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("file", "old")]
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_no_flipped_bit_changes_what_is_read(tmp_path, compress):
+    path, words = tmp_path / "file", pa.array(["left out", "東京", "", "red sox"])[1:]
+    arrays = {"numbers": np.arange(40.0), "words": words}
+    Container("thing", 1, {"size": 3}, arrays).save(path, compress=compress)
+    content = path.read_bytes()
+    for at in range(len(content)):
+        path.write_bytes(content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :])
+        with contextlib.suppress(InputError):
+            loaded = Container.load(path, {"thing": 1})
+            assert (loaded.settings, loaded.arrays["words"]) == ({"size": 3}, words)
+            assert loaded.arrays["numbers"].tolist() == list(range(40))
+
+
+KILLED = """
+import os, sys
+from spatialfocus.runtime.files import atomic_path
+with atomic_path(sys.argv[1]) as draft:
+    draft.write_text("half")
+    os._exit(1)
+"""
+
+
+def test_the_next_run_clears_a_killed_runs_draft_and_no_living_ones(tmp_path):
+    with atomic_path(tmp_path / "slow") as slow:
+        slow.write_text("whole")
+        subprocess.run([sys.executable, "-c", KILLED, tmp_path / "killed"])
+        assert len(list(tmp_path.iterdir())) == 2
+        with atomic_path(tmp_path / "next") as draft:
+            draft.write_text("whole")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["next", "slow"]
