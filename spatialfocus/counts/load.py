@@ -34,7 +34,7 @@ from spatialfocus.runtime.cluster import Workers, open_workers
 from spatialfocus.runtime.errors import InputError, flag_of
 from spatialfocus.runtime.files import StrPath, private_folder
 from spatialfocus.runtime.options import Option, keywords_of, with_options
-lazy from spatialfocus.places.polygons import any_of
+lazy from spatialfocus.places.within import any_of
 lazy from spatialfocus.text.words import Tokens
 
 _FOR_RESULTS = 0.2  # of the memory limit

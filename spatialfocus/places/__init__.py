@@ -1,11 +1,13 @@
 """Place names and outlines, offline."""
 
+lazy from spatialfocus.places.atlas import outlines
 lazy from spatialfocus.places.gazetteer import Place, cities, locate
 lazy from spatialfocus.places.nearest import nearest_names, nearest_places
-lazy from spatialfocus.places.polygons import Area, Polygons, area, outlines, read_polygons
+lazy from spatialfocus.places.own import read_polygons
+lazy from spatialfocus.places.polygons import Polygons
+lazy from spatialfocus.places.within import area
 
 __all__ = [
-    "Area",
     "Place",
     "Polygons",
     "area",

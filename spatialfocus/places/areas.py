@@ -1,11 +1,22 @@
 """Areas: places that have an outline, and weighted points where their people live."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from spatialfocus.places.people import People
 from spatialfocus.places.sphere import to_lat_lon, to_vectors
+
+
+@dataclass(frozen=True)
+class Area:
+    key: str
+    name: str
+    outline: Any
+    people: People
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,15 @@ class Areas:
     lat: np.ndarray
     lon: np.ndarray
     weights: np.ndarray
+
+    @classmethod
+    def of(cls, areas: Sequence[Area]) -> Areas:
+        sizes = np.array([len(area.people) for area in areas], np.int64)
+        starts, people = np.r_[0, sizes.cumsum()], People.join([area.people for area in areas])
+        weights = people.counts / np.repeat(np.add.reduceat(people.counts, starts[:-1]), sizes)
+        outlines = np.fromiter((area.outline for area in areas), object, len(areas))
+        keys, names = [area.key for area in areas], [area.name for area in areas]
+        return cls(keys, names, outlines, starts, people.lat, people.lon, weights)
 
     def __len__(self) -> int:
         return len(self.keys)

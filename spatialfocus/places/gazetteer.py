@@ -1,43 +1,38 @@
-"""From the names of cities, states and countries to positions."""
+"""From the names of cities, counties, states and countries to places."""
 
 import contextlib
 import functools
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 lazy import pandas as pd
 
+from spatialfocus.places.names import area_key, label, name_key
+from spatialfocus.places.tables import (
+    US_TERRITORIES,
+    WELL_KNOWN_POPULATION,
+    column,
+    degrees,
+    read_cities,
+)
 from spatialfocus.runtime.errors import InputError
 
-DATA = Path(__file__).with_name("data")
-DEGREE = 10_000  # positions are stored as integers
-WELL_KNOWN_POPULATION = 15_000  # these cities fill the file's first row group
 DOMINANCE = 10  # a place this many times larger than its namesakes is the one that people mean
+# The states of these go by their codes even among strangers, and where codes clash, in this order.
+KNOWN_BY_CODE = ("US", "CA", "AU")
 
-_PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "ħ": "h"}
-    | {"&": " and "}
-    | dict.fromkeys(".'’‘ʻʼ`", "")
-)
-_ABBREVIATIONS = {"saint": "st", "sainte": "ste", "fort": "ft", "mount": "mt", "the": ""}
-_ADMINISTRATIVE = re.compile(
-    r"\b(state|province|prefecture|region|governorate|oblast|county|district|department"
-    r"|voivodeship|canton|community|special|autonomous|metropolitan|of)\b"
-)
+_COUNTY = re.compile(r"(?i)\b(?:county|parish)\b")
 _POSITION = re.compile(r"\s*([-+]?\d+(?:\.\d*)?)\s*[, ]\s*([-+]?\d+(?:\.\d*)?)\s*")
 
 
 @dataclass(frozen=True)
 class Place:
-    """A city, state, country or bare position. States and countries lie where their people do."""
+    """A city, an area or a bare position. An area has a `key`, and lies where its people do."""
 
     name: str
     lat: float
@@ -46,38 +41,14 @@ class Place:
     population: int = 0
     country: str = ""
     state: str = ""
+    key: str | None = None
 
-
-def name_key(name: str) -> str:
-    """A name without its case, accents and punctuation.
-
-    >>> name_key("SÃO  Paulo"), name_key("Saint-Louis")
-    ('sao paulo', 'st louis')
-    """
-    letters = unicodedata.normalize("NFKD", name.casefold().translate(_PLAIN_LETTERS))
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    words = (_ABBREVIATIONS.get(word, word) for word in re.split(r"[\s,()/_–-]+", plain))
-    return " ".join(filter(None, words))
-
-
-def state_key(name: str) -> str:
-    """As `name_key`, and the same for "Osaka" and "Osaka Prefecture"."""
-    return " ".join(_ADMINISTRATIVE.sub("", name_key(name)).split())
-
-
-def label(name: str, state: str, country: str) -> str:
-    return f"{name}, {state}, US" if country == "US" else f"{name}, {country}"
-
-
-def read_cities(min_population: int, columns: list[str]) -> pa.Table:
-    """Columns of the list of cities, largest first, with `lat` and `lon` in degrees."""
-    with pq.ParquetFile(DATA / "cities.parquet") as file:
-        groups = [0] if min_population >= WELL_KNOWN_POPULATION else range(file.num_row_groups)
-        table = file.read_row_groups(groups, ["lat", "lon", "population", *columns])
-    for index, name in enumerate(["lat", "lon"]):
-        degrees = pc.divide(table[name].cast(pa.float64()), DEGREE)
-        table = table.set_column(index, name, degrees)
-    return table.filter(pc.greater_equal(table["population"], min_population))
+    @property
+    def scope(self) -> tuple[str, str]:
+        """Its country and state, with Puerto Rico and the like as states of the US."""
+        return (
+            ("US", self.country) if self.country in US_TERRITORIES else (self.country, self.state)
+        )
 
 
 def cities(min_population: int = WELL_KNOWN_POPULATION, *, districts: bool = True) -> pd.DataFrame:
@@ -119,7 +90,9 @@ def locate(name: str | tuple[float, float]) -> Place:
             regions = [region for region in regions if region not in around]
         else:
             towns, regions = [], [region for region in around if region.kind == "country"]
-    return choose(name, [*towns, *regions])
+    if _COUNTY.search(parts[0]) and (counties := find_counties(name)):
+        return choose(name, counties)
+    return choose(name, [*towns, *regions] or find_counties(name))
 
 
 def _position(pair: Sequence[Any]) -> Place:
@@ -159,28 +132,63 @@ def find_cities(names: Sequence[Sequence[str]], min_population: int = 0) -> list
     by_name: dict[str, list[Place]] = defaultdict(list)
     by_other_name: dict[str, list[Place]] = defaultdict(list)
     for hit, key, row in zip(hits.tolist(), keys.take(hits).tolist(), rows, strict=True):
-        (by_name if hit < len(table) else by_other_name)[key].append(_place(row, "city"))
+        (by_name if hit < len(table) else by_other_name)[key].append(_city(row))
     found = []
     for key, parts in zip(wanted, names, strict=True):
-        exact = _qualified(by_name[key], parts[1:])
+        exact = qualified(by_name[key], parts[1:])
         # Roma is Rome rather than Roma, Texas, but Frisco is not San Francisco.
         floor = DOMINANCE * max((place.population for place in exact), default=0)
-        others = _qualified(by_other_name[key], parts[1:])
+        others = qualified(by_other_name[key], parts[1:])
         found.append(exact + [place for place in others if place.population > floor])
     return found
 
 
 def find_regions(parts: Sequence[str]) -> list[Place]:
     """The states and countries that a name could mean, given any country after it."""
-    return _qualified([*find_states(parts[0]), *find_countries(parts[0])], parts[1:])
+    if len(parts) > 1:
+        return qualified(_regions_called(parts[0]), parts[1:])
+    return [*find_states(parts[0]), *find_countries(parts[0])]
 
 
 def find_states(name: str) -> list[Place]:
-    return _regions("state").get(state_key(name), [])
+    """The states of this name, or the one that goes by this code where nothing else is said."""
+    by_code = find_by_code("state", name) if name.strip().replace(".", "").isalpha() else []
+    known = ([place for place in by_code if place.country == code] for code in KNOWN_BY_CODE)
+    return next(filter(None, known), None) or find_by_name("state", name)
 
 
 def find_countries(name: str) -> list[Place]:
-    return _regions("country").get(name_key(name), [])
+    return find_by_name("country", name)
+
+
+def find_counties(name: str) -> list[Place]:
+    """The candidates for "Cook", "Cook County, IL" or "Cook IL"."""
+    county, *qualifiers = name.split(",")
+    found = qualified(find_by_name("county", county), qualifiers)
+    county, _, state = name.strip().rpartition(" ")
+    return found or qualified(find_by_name("county", county), [state])
+
+
+def find_by_name(kind: str, name: str) -> list[Place]:
+    """The areas with this name or ISO 3166-2 code, or else those called so in another language."""
+    key = area_key(name)
+    if re.fullmatch(r"[A-Za-z]{2}[-_.][A-Za-z0-9]{1,3}", name := name.strip()):
+        rows = _index(kind, "codes").get(f"{name[:2]}-{name[3:]}".upper(), [])
+        if rows:
+            return [area_at(kind, row) for row in rows]
+    rows = _index(kind, "keys").get(key) or _index(kind, "other_keys").get(key, [])
+    return [area_at(kind, row) for row in rows]
+
+
+def find_by_code(kind: str, code: str) -> list[Place]:
+    """The areas with this FIPS code, or with this ISO 3166-2 code less its country."""
+    rows = _short_codes(kind).get(code.strip().replace(".", "").upper().lstrip("0"), [])
+    return [area_at(kind, row) for row in rows]
+
+
+def fips_of(state: Place) -> str:
+    """The two digits of a US state."""
+    return column("state", "codes")[_index("state", "codes")[f"US-{state.state}"][0]][1].as_py()
 
 
 def inside(places: Sequence[Place], regions: Sequence[Place]) -> list[Place]:
@@ -188,7 +196,8 @@ def inside(places: Sequence[Place], regions: Sequence[Place]) -> list[Place]:
     return [place for place in places if any(_lies_in(place, region) for region in regions)]
 
 
-def _qualified(candidates: list[Place], qualifiers: Sequence[str]) -> list[Place]:
+def qualified(candidates: list[Place], qualifiers: Sequence[str]) -> list[Place]:
+    """The candidates that lie in a state or country of each of these names."""
     for qualifier in filter(str.strip, qualifiers):
         candidates = inside(candidates, _regions_called(qualifier))
     return candidates
@@ -196,28 +205,50 @@ def _qualified(candidates: list[Place], qualifiers: Sequence[str]) -> list[Place
 
 @functools.lru_cache(maxsize=1 << 14)
 def _regions_called(name: str) -> list[Place]:
-    return find_regions([name])
+    return [*find_by_name("state", name), *find_by_code("state", name), *find_countries(name)]
 
 
 def _lies_in(place: Place, region: Place) -> bool:
-    return place.country == region.country and region.state in ("", place.state)
+    (country, state), (its_country, its_state) = region.scope, place.scope
+    return country == its_country and state in ("", its_state)
 
 
 def _full_name(place: Place) -> str:
     if place.kind == "country":
         return f"{place.name}, {place.country}"
-    if place.kind == "city" and place.country != "US":
-        for states in _regions("state").values():
-            if state := next((state for state in states if _lies_in(place, state)), None):
-                return f"{place.name.rpartition(', ')[0]}, {state.name}"
+    if place.kind == "city" and place.country != "US" and (state := states().get(place.scope)):
+        return f"{place.name.rpartition(', ')[0]}, {state.name}"
     return place.name
 
 
-def _place(row: dict[str, Any], kind: str) -> Place:
-    name = label(row["name"], row["state"], row["country"]) if kind == "city" else row["name"]
+def _city(row: dict[str, Any]) -> Place:
+    name = label(row["name"], row["state"], row["country"])
     return Place(
-        name, row["lat"], row["lon"], kind, row["population"], row["country"], row["state"]
+        name, row["lat"], row["lon"], "city", row["population"], row["country"], row["state"]
     )
+
+
+@functools.cache
+def states() -> dict[tuple[str, str], Place]:
+    """Every first-level division, by its `scope`."""
+    return {place.scope: place for place in areas_of_kind("state")}
+
+
+def area_at(kind: str, row: int) -> Place:
+    return areas_of_kind(kind)[row]
+
+
+@functools.cache
+def areas_of_kind(kind: str) -> list[Place]:
+    """The rows of the table of countries, states or counties."""
+    lat, lon = (degrees(column(kind, name)).tolist() for name in ("lat", "lon"))
+    others = (
+        column(kind, name).tolist() for name in ("name", "population", "country", "state", "id")
+    )
+    return [
+        Place(name, y, x, kind, people, country, state, f"{kind}:{code}")
+        for y, x, name, people, country, state, code in zip(lat, lon, *others, strict=True)
+    ]
 
 
 @functools.cache
@@ -232,12 +263,19 @@ def _city_index(min_population: int) -> tuple[pa.Table, pa.Array, pa.Array]:
 
 
 @functools.cache
-def _regions(kind: str) -> dict[str, list[Place]]:
-    with pq.ParquetFile(DATA / "regions.parquet") as file:
-        table = file.read()
-    index = defaultdict(list)
-    for row in table.filter(pc.equal(table["kind"], kind)).to_pylist():
-        place = _place(row, kind)
-        for key in row["keys"]:
-            index[key].append(place)
+def _index(kind: str, name: str) -> dict[str, list[int]]:
+    lists = column(kind, name)
+    index: dict[str, list[int]] = defaultdict(list)
+    for key, row in zip(
+        lists.flatten().tolist(), lists.value_parent_indices().tolist(), strict=True
+    ):
+        index[key].append(row)
     return dict(index)
+
+
+@functools.cache
+def _short_codes(kind: str) -> dict[str, list[int]]:
+    index: dict[str, list[int]] = defaultdict(list)
+    for code, rows in _index(kind, "codes").items():
+        index[code.rpartition("-")[2].lstrip("0")] += rows
+    return {code: sorted(set(rows)) for code, rows in index.items() if code}

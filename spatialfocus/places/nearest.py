@@ -7,8 +7,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 lazy import pandas as pd
 
-from spatialfocus.places.gazetteer import WELL_KNOWN_POPULATION, label, read_cities
+from spatialfocus.places.names import label
 from spatialfocus.places.sphere import chord_to_km, to_vectors
+from spatialfocus.places.tables import WELL_KNOWN_POPULATION, read_cities
 from spatialfocus.runtime.threads import slices
 
 _KM_PER_TENFOLD = 25

@@ -1,27 +1,14 @@
-"""Parts of the map: countries, US states, a city's surroundings, and the user's own polygons."""
+"""Named polygons, and which of them holds a position."""
 
 import functools
-import json
-from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 lazy import shapely
 
-from spatialfocus.places.gazetteer import DATA, Place, choose, dominant, find_regions, locate
-from spatialfocus.places.sphere import distance_km
 from spatialfocus.runtime.errors import InputError
-from spatialfocus.runtime.files import StrPath
-
-SURROUNDINGS_KM = 50.0
-# The outlines are coarse, so a position this far out to sea still belongs to the nearest coast.
-_OFFSHORE_DEGREES = 0.3
-_NAME_PROPERTIES = ("name", "name_en", "region", "label", "title", "admin", "id")
 
 
 @dataclass(frozen=True)
@@ -46,91 +33,6 @@ class Polygons:
             inside = shapely.intersects_xy(self.geometries[index], x[near], y[near])
             found[order[near[inside]]] = index
         return found
-
-
-@dataclass(frozen=True)
-class Area:
-    """A part of the map. `contains(lat, lon)` gives a boolean array."""
-
-    name: str
-    contains: Callable[[ArrayLike, ArrayLike], np.ndarray]
-
-
-def area(place: StrPath | tuple[float, float], radius_km: float = SURROUNDINGS_KM) -> Area:
-    """The polygons of a GeoJSON file, a country, a US state, or `radius_km` around any other place.
-
-    >>> area("Texas").contains([29.76, 42.36], [-95.37, -71.06]).tolist()
-    [True, False]
-    """
-    if isinstance(place, tuple | list):
-        return _surroundings(locate(place), radius_km)
-    name = str(place)
-    if not isinstance(place, str) or name.lower().endswith((".geojson", ".json")):
-        return Area(name, functools.partial(_in_polygons, read_polygons(place)))
-    regions = find_regions(name.split(","))
-    outlined = [region for region in regions if region.kind == "country" or region.country == "US"]
-    found = choose(name, outlined) if outlined else locate(name)
-    if found.kind == "country" and found.name in outlines("countries").names:
-        return Area(found.name, functools.partial(_in_outline, "countries", found.name))
-    if found.kind == "state" and found.country == "US":
-        state = found.name.removesuffix(", US")
-        return Area(found.name, functools.partial(_in_outline, "states", state))
-    if found.kind in ("state", "country") and found == dominant(regions):
-        raise InputError(f"there is no outline of {found.name}: give its polygon as a GeoJSON file")
-    return _surroundings(found, radius_km)
-
-
-def any_of(places: Any) -> Area:
-    """The `area` of one place, or of several together."""
-    if not isinstance(places, tuple | list) or any(isinstance(one, Real) for one in places):
-        return area(places)
-    if not places:
-        raise InputError("the list of areas is empty")
-    areas = list(map(area, places))
-    return Area(" or ".join(one.name for one in areas), functools.partial(_in_any, areas))
-
-
-def _in_any(areas: list[Area], lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    return np.any([one.contains(lat, lon) for one in areas], axis=0)
-
-
-def _surroundings(place: Place, radius_km: float) -> Area:
-    return Area(f"{radius_km:g} km around {place.name}", functools.partial(_near, place, radius_km))
-
-
-@functools.cache
-def outlines(kind: Literal["countries", "states"]) -> Polygons:
-    """The world's countries (Natural Earth, 1:50m) or the US states (Census Bureau, 1:10m)."""
-    with pq.ParquetFile(DATA / f"{kind}.parquet") as file:
-        table = file.read()
-    return Polygons(table["name"].to_pylist(), shapely.from_wkb(table["outline"].to_numpy()))
-
-
-def read_polygons(path: StrPath) -> Polygons:
-    """The polygons of a GeoJSON file, repaired, and cut at the date line.
-
-    Each is named by its `name` property or the like, or else by its number. Features that share a
-    name become one polygon.
-    """
-    try:
-        document = json.loads(Path(path).read_bytes())
-        features = document.get("features", [document])
-        geometries = [feature.get("geometry", feature) for feature in features]
-        shapes = [_polygon(geometry) for geometry in geometries]
-        names = _feature_names(features)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error.with_flags}") from error
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid GeoJSON: {error}") from error
-    parts: dict[str, list[Any]] = {}
-    for name, shape in zip(names, shapes, strict=True):
-        if not shape.is_empty:
-            parts.setdefault(name, []).append(shape)
-    if not parts:
-        raise InputError(f"{path} holds no polygon: give a GeoJSON Polygon or MultiPolygon")
-    return Polygons(list(parts), np.array([shapely.union_all(part) for part in parts.values()]))
 
 
 def polygon_from_rings(rings: list[Any]) -> Any:
@@ -165,54 +67,14 @@ def _ring_shape(ring: Any) -> Any:
     return shapely.union_all(pieces[shapely.area(pieces) > 0])
 
 
-def _polygon(geometry: dict[str, Any] | None) -> Any:
-    match geometry:
-        case {"type": "Polygon", "coordinates": [_, *_] as rings}:
-            return polygon_from_rings(rings)
-        case {"type": "MultiPolygon", "coordinates": polygons}:
-            return shapely.union_all([polygon_from_rings(rings) for rings in polygons if rings])
-        case {"type": "GeometryCollection", "geometries": members}:
-            return shapely.union_all(list(map(_polygon, members)))
-    return shapely.Polygon()
-
-
-def _feature_names(features: list[dict[str, Any]]) -> list[str]:
-    properties = [
-        {"id": feature.get("id")}
-        | {key.lower(): value for key, value in (feature.get("properties") or {}).items()}
-        for feature in features
-    ]
-    keys = [*_NAME_PROPERTIES, *(key for row in properties[:1] for key in row if "name" in key)]
-    for key in keys:
-        if all(row.get(key) is not None for row in properties):
-            return [str(row[key]) for row in properties]
-    return [str(row.get("name") or number) for number, row in enumerate(properties, 1)]
-
-
-def _near(place: Place, radius_km: float, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    return np.atleast_1d(distance_km(place.lat, place.lon, lat, lon) <= radius_km)
-
-
-def _in_polygons(polygons: Polygons, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    return polygons.assign(lat, lon) >= 0
-
-
-def _in_outline(
-    kind: Literal["countries", "states"], name: str, lat: ArrayLike, lon: ArrayLike
-) -> np.ndarray:
-    lat, lon = np.atleast_1d(np.asarray(lat, float), np.asarray(lon, float))
-    polygons = outlines(kind)
-    index = polygons.names.index(name)
-    outline = polygons.geometries[index]
-    surroundings = shapely.buffer(shapely.simplify(outline, 0.05), _OFFSHORE_DEGREES)
-    shapely.prepare([outline, surroundings])
-    inside = shapely.intersects_xy(outline, lon, lat)
-    near = np.flatnonzero(~inside & shapely.intersects_xy(surroundings, lon, lat))
-    near = near[polygons.assign(lat[near], lon[near]) < 0]
-    if kind == "states":
-        world = outlines("countries")
-        country = world.assign(lat[near], lon[near])
-        near = near[~np.isin(country, [world.names.index("Canada"), world.names.index("Mexico")])]
-    tree = shapely.STRtree(polygons.geometries)
-    inside[near] = tree.nearest(shapely.points(lon[near], lat[near])) == index
-    return inside
+def repaired(geometry: Any) -> Any:
+    """The polygons of any shapely geometry, valid, and cut at the date line."""
+    if geometry is None or geometry.is_empty or shapely.get_dimensions(geometry) < 2:
+        return shapely.Polygon()
+    west, south, east, north = geometry.bounds
+    in_range = max(-west, east) <= 180 and max(-south, north) <= 90 and east - west < 180
+    if in_range and geometry.geom_type.endswith("Polygon") and geometry.is_valid:
+        return shapely.force_2d(geometry)
+    if geometry.geom_type == "Polygon":
+        return polygon_from_rings([ring.coords for ring in shapely.get_rings(geometry)])
+    return shapely.union_all(list(map(repaired, geometry.geoms)))

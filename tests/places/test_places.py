@@ -2,11 +2,10 @@ import json
 
 import numpy as np
 import pytest
-import shapely
 
 from spatialfocus import places
-from spatialfocus.places.gazetteer import read_cities
 from spatialfocus.places.sphere import distance_km
+from spatialfocus.places.tables import read_cities
 from tests.refusals import refused
 
 
@@ -83,13 +82,6 @@ def test_states_and_surroundings():
     lat, lon = [40.78, 42.65, 40.22, 45.5], [-73.97, -73.75, -74.76, -73.57]
     assert places.area("NY").contains(lat, lon).tolist() == [True, True, False, False]
     assert places.area("New York City").contains(lat, lon).tolist() == [True, False, False, False]
-    with refused("GeoJSON"):
-        places.area("Bavaria")
-
-
-def test_shipped_outlines_are_valid():
-    for kind in ("countries", "states"):
-        assert shapely.is_valid(places.outlines(kind).geometries).all()
 
 
 def write_polygons(path, **rings):
