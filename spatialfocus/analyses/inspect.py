@@ -57,17 +57,28 @@ def _understanding(rows: Rows) -> Facts:
     layout = file.layout
     yield "input", "name", rows.name
     yield "input", "format", file.columns.file.description
-    yield "input", "kind", "table of counts" if rows.is_table else "log"
+    if file.columns.export.name:
+        yield "input", "source", file.columns.export.name
+    yield (
+        "input",
+        "kind",
+        "index" if rows.is_index else "table of counts" if rows.is_table else "log",
+    )
+    if layout.positions and layout.positions.names:
+        yield "input", "places", layout.positions.names.matcher.kind
     roles = layout.roles()
     for role in dict.fromkeys(["text", "position", "time", "user", *roles]):
         yield "columns", role, ", ".join(roles.get(role, ["(none)"]))
-    if unused := [name for name in file.columns.file.columns if name not in layout.used_columns()]:
+    if unused := [
+        name for name in file.columns.file.listed_columns if name not in layout.used_columns()
+    ]:
         # Nested names stay out: the keys of a JSON object can be user ids.
         outer = dict.fromkeys(re.sub(r"(?s)\..+", ".*", name) for name in unused if name)
         yield "columns", "not used", listing(list(outer)) or "(unnamed)"
     if layout.parameters:
         yield "columns", "URL parameters", ", ".join(layout.parameters)
     if clock := layout.timing and layout.timing.clock:
+        yield "time", "unit", str(rows.time_unit)
         yield "time", "zone, if not given", clock.timezone or "UTC"
         if clock.date_order:
             yield "time", "date order", clock.date_order

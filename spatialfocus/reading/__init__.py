@@ -1,6 +1,9 @@
 """The one reader: from the files that people have to rows of text, position, time and user.
 
 sources (paths, streams) -> formats (raw columns) -> layout (their roles) -> convert -> rows
+
+A layout is decided once for all the files that have the same columns, from the declaration of a
+known export or else from usual names and the values of the whole input.
 """
 
 lazy from spatialfocus.reading.convert import KEEP

@@ -45,3 +45,9 @@ def client_addresses(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.replace_with_mask(
         last, is_odd, pc.coalesce(addresses.take(best), last.filter(is_odd))
     )
+
+
+def public_addresses(values: pa.Array) -> pa.Array:
+    """The distinct visitors that a column has public addresses of."""
+    found = pc.extract_regex(client_addresses([values]), ADDRESS).flatten()[0].drop_null().unique()
+    return found.filter(pc.invert(pc.match_substring_regex(found, _PRIVATE)))

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from spatialfocus.places.matching import COLUMN_NAMES
 from spatialfocus.reading.limits import SAMPLE_ROWS
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.report import shape_of
 from spatialfocus.reading.values import filled, joined
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
+lazy from spatialfocus.reading.exports import Export, recognise
 lazy from spatialfocus.reading.files import Files
 lazy from spatialfocus.reading.formats.base import Format
 
@@ -26,17 +28,18 @@ USUAL_NAMES = {
         "lat": "lat latitude clientlatitude",
         "lon": "lon lng longitude long clientlongitude",
         "point": "coordinates geometry geom wkt point geopoint latlon latlng latlong lonlat "
-        "lnglat coords location",
+        "lnglat coords geotag location",
+        "box": "bbox boundingbox",
         "ip": "ip clientip ipaddress ipaddr remoteaddr remoteip cip userip visitorip "
         "clientipaddress",
         "forwarded": "cfconnectingip httpcfconnectingip trueclientip xforwardedfor "
         "httpxforwardedfor forwardedfor xff xrealip httpxrealip",
-        "city": "city cityname town",
-        "state": "state statename statecode province region",
-        "country": "country countrycode countryname",
+        **COLUMN_NAMES,
         "time": "timestamp time datetime eventtimestamp edgestarttimestamp eventtime createdat "
         "querytime searchedat ts timestamputc timeutc timelocal timeiso8601 unixtime epoch "
         "date eventdate day hour",
+        "year": "year yr",
+        "month": "month yearmonth",
         "user": "user userid userpseudoid clientid authorid visitorid anonymousid anonid "
         "customerid username uid distinctid personid memberid accountid subscriberid profileid "
         "useruuid userkey userhash hasheduserid usertoken email emailaddress useremail "
@@ -48,11 +51,16 @@ USUAL_NAMES = {
         "numsearches numberofsearches totaluniquesearches uniquesearches searchvolume numqueries "
         "totalqueries occurrences",
         "total": "total",
-        "year": "year yr",
-        "month": "month yearmonth",
         "agent": "useragent httpuseragent clientrequestuseragent csuseragent",
     }.items()
 }
+USUAL_NAMES["city"] += ["towncity"]  # Google Analytics, in British English
+# Two columns of these roles are no reason to ask.
+_FIRST_WILL_DO = {"agent", "device", "session", "forwarded", "year", "month", "box"}
+_FIRST_WILL_DO |= set(COLUMN_NAMES) - {"city", "state", "country"}
+_PROFILE = re.compile(
+    r"(?i)(?:^|\.)(?:(?:author|profile)\.|(?:user|account|owner|author|profile)[._ ]?location$)"
+)
 # A collection of posts often has the keyword that found each post beside its text.
 DOCUMENT_NAMES = [
     "fulltext",
@@ -79,6 +87,7 @@ _AFFIXED = {
 }
 _ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names}
 _ROLES |= dict.fromkeys(DOCUMENT_NAMES, "text")
+_WITH_FLAGS = (*USUAL_NAMES, "area")
 _SHOWN = 300
 # Where a header is missing, or an object is keyed by id, a name may be somebody's cell.
 _LIKE_A_CELL = re.compile(r"\w@\w|\d[.,:]\d|\d{5}|(?:\d[a-f]+){3}|^\d+ \w+ \w")
@@ -102,7 +111,7 @@ def unit_of(name: str) -> str:
 
 def header_score(cells: Iterable[str], options: ReadOptions) -> int:
     """How many roles the cells would fill if they were a header."""
-    named = {column_key(name): role for role in USUAL_NAMES if (name := _chosen(options, role))}
+    named = {column_key(name): role for role in _WITH_FLAGS if (name := _chosen(options, role))}
     short = [cell for cell in cells if len(cell) < 100]
     keys = {column_key(part) for cell in short for part in (cell, cell.rpartition(".")[2])}
     return len({named.get(key) or _ROLES.get(key) for key in keys} - {None})
@@ -112,6 +121,11 @@ def identifies_users(column: str) -> bool:
     """Whether a column has a usual name for a person, a device, a session or an IP address."""
     parts = column.split(".")
     return any(column_key(".".join(parts[at:])) in _IDENTIFYING for at in range(len(parts)))
+
+
+def is_of_a_profile(column: str) -> bool:
+    """Whether a column tells where somebody says they live, rather than where the row was."""
+    return bool(_PROFILE.search(column))
 
 
 def _chosen(options: ReadOptions, role: str) -> str | None:
@@ -124,18 +138,17 @@ def listing(names: Sequence[str]) -> str:
     return ", ".join(shown) + (", ..." if len(names) > _SHOWN else "")
 
 
+class MissingColumn(InputError):
+    """A file has no column for a role that it needs."""
+
+
 class Columns:
     """The columns of one file. What they hold is judged by the whole input, and not by the file."""
 
     def __init__(self, file: Format, files: Files, options: ReadOptions) -> None:
         self.file, self.files, self.options, self.source = file, files, options, file.name
         self.names = [*file.columns, *file.constants]
-        places = ("geo.coordinates", "place.bounding_box", "coordinates.coordinates")
-        self.are_tweets = (
-            ("text" in self or "full_text" in self)
-            and any(name in self for name in ("id_str", "author_id", "user.id", "created_at", "id"))
-            and any(name.startswith(places) for name in self.names)
-        ) or "edit_history_tweet_ids" in self
+        self.export = file.export or recognise(file.columns) or Export("")
         self._samples: dict[str, pa.Array] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -149,9 +162,16 @@ class Columns:
     ) -> str | None:
         """The column that the user named for a role, or else the one with the most usual name."""
         name = _chosen(self.options, role)
-        if name is None:
-            return self._usual(role, besides, [*preferred, *USUAL_NAMES[role]])
-        return None if name == "none" else self.require(name, f"--{role}-column")
+        if name is not None:
+            return None if name == "none" else self.require(name, f"--{role}-column")
+        declared = [name for name in self.declared(role) if name not in besides]
+        if declared or self.export.roles.get(role) == "":
+            return next(iter(declared), None)
+        return self._usual(role, besides, [*preferred, *USUAL_NAMES.get(role, [])])
+
+    def declared(self, role: str) -> list[str]:
+        """The columns that the file's maker has for a role."""
+        return [name for name in self.export.roles.get(role, "").split() if name in self]
 
     def named(self, name: str) -> str | None:
         """The column that a user means by `name`."""
@@ -168,12 +188,14 @@ class Columns:
         return column
 
     def missing(self, what: str, advice: str) -> InputError:
-        found = listing(self.file.columns) or "none"
-        if not header_score(self.file.columns, self.options):
+        found = listing(self.file.listed_columns) or "none"
+        if self.file.export and not self.file.is_index:
+            advice += ", or add a header line"
+        elif not header_score(self.file.columns, self.options):
             advice += ", or add a header line if there is none"
             if any(map(_LIKE_A_CELL.search, self.file.columns)):
                 found = listing(list(map(shape_of, self.file.columns)))
-        return InputError(f"{self.source} has no {what}: {advice}. Its columns are: {found}")
+        return MissingColumn(f"{self.source} has no {what}: {advice}. Its columns are: {found}")
 
     def addresses(self) -> list[str]:
         """The columns of IP addresses, from the visitor's end to the server's."""
@@ -208,7 +230,7 @@ class Columns:
         return {name: joined([piece[name] for piece in pieces])[:SAMPLE_ROWS] for name in names}
 
     def _usual(self, role: str, besides: Sequence[str], usual: list[str]) -> str | None:
-        taken = {self.named(name) for r in USUAL_NAMES if (name := _chosen(self.options, r))}
+        taken = {self.named(name) for r in _WITH_FLAGS if (name := _chosen(self.options, r))}
         ranked: dict[tuple[int, int], list[str]] = {}
         for column in self.names:
             if column in besides or (
@@ -216,20 +238,18 @@ class Columns:
             ):
                 continue
             parts = column.split(".")
-            for depth in range(1 if role in _TOP_LEVEL_ONLY else len(parts)):
+            is_position = role in (*COLUMN_NAMES, "lat", "lon", "point", "box")
+            # A maker's nested fields are known, and those not declared tell of other things.
+            top_level_only = role in _TOP_LEVEL_ONLY or self.export.marks
+            if (is_position and is_of_a_profile(column)) or (top_level_only and parts[1:]):
+                continue
+            for depth in range(len(parts)):
                 if (key := column_key(".".join(parts[depth:]))) in usual:
                     ranked.setdefault((depth, usual.index(key)), []).append(column)
             if role in _AFFIXED and _AFFIXED[role].fullmatch(column):
                 ranked.setdefault((len(parts), len(usual)), []).append(column)
         best = ranked[min(ranked)] if ranked else []
-        if len(best) > 1 and role not in (
-            "agent",
-            "device",
-            "session",
-            "forwarded",
-            "year",
-            "month",
-        ):
+        if len(best) > 1 and role not in _FIRST_WILL_DO:
             advice = f"choose with --{role}-column" if len(set(best)) > 1 else "rename one"
             raise InputError(
                 f"{self.source} has several {role} columns ({listing(best)}): {advice}"

@@ -8,23 +8,26 @@ import pyarrow.compute as pc
 
 from spatialfocus.reading import queries, report
 from spatialfocus.reading.addresses import CLIENT, client_addresses
+from spatialfocus.reading.columns import Columns
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.limits import MAX_QUERY_WORDS
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report, RowFilter
-from spatialfocus.reading.urls import from_urls, unescape
+from spatialfocus.reading.urls import USUAL_PARAMETERS, from_urls, is_asset
 from spatialfocus.reading.values import MISSING, SUBTOTAL, on_distinct, to_amounts, to_ids, to_text
 from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.text.hashes import hash_strings
 
 KEEP = "keep:"
 
-_NO_USER = (*MISSING, "anonymous", "guest", "00000000-0000-0000-0000-000000000000")
+_RATE_PER_INDEX = 1e-4  # an index of 100 is a rate of 1%: only ratios matter, while rates are small
+
+_NO_USER = (*MISSING, "anonymous", "guest", "false", "00000000-0000-0000-0000-000000000000")
 
 
 def convert(
-    raw: Raw, layout: Layout, purpose: Purpose, locators: Locators, origin: str
+    raw: Raw, layout: Layout, purpose: Purpose, locators: Locators, of_file: Columns, origin: str
 ) -> tuple[pa.RecordBatch, Report]:
     """The usable rows of one piece, and an account of it. `origin` is unique to the piece."""
     account = Report()
@@ -49,7 +52,8 @@ def convert(
         result["text"] = _texts(columns, layout)
         _sift_texts(result["text"], columns, layout, purpose, row_filter)
     if layout.positions:
-        result["lat"], result["lon"] = layout.positions.read(columns, row_filter, locators)
+        result |= layout.positions.read(columns, row_filter, locators, of_file)
+    people = result.pop("people", None)
     if layout.timing:
         result["time"] = layout.timing.read(columns, row_filter)
     if layout.users:
@@ -60,12 +64,15 @@ def convert(
         if column:
             amounts = result[role] = to_amounts(columns[column], layout.decimal, column)
             row_filter.drop(~(np.isfinite(amounts) & (amounts >= 0)), report.BAD_COUNT)
+    if layout.is_index:
+        result["total"] = np.fmax(people, 1)
+        result["count"] = result["total"] * result["count"] * _RATE_PER_INDEX
     if layout.count and not layout.is_table:
         row_filter.drop(result["count"] == 0, report.ZERO_COUNT)
     for name, column in layout.keep.items():
         result[KEEP + name] = to_text(columns[column]).fill_null("")
     users = np.where(result["signed_out"], 0, result["user"]) if layout.users else None
-    row_filter.settle(users, result.get("total", result.get("count")))
+    row_filter.settle(users, result.get("total", result.get("count")), is_public=layout.is_index)
     batch = pa.record_batch(result)
     batch = batch if row_filter.alive.all() else batch.filter(row_filter.alive)
     account.kept = len(batch)
@@ -85,19 +92,12 @@ def _matches(values: pa.Array, name: str, listed: list[str], account: Report) ->
 
 
 def _texts(columns: Mapping[str, pa.Array], layout: Layout) -> pa.Array:
-    if layout.url:
-        texts = from_urls(columns[layout.url], layout.parameters)
-        if layout.body and texts.null_count:
-            texts = pc.coalesce(texts, queries.from_algolia_bodies(columns[layout.body]))
-        return texts
-    if layout.events:
-        return queries.from_event_params(columns[layout.events])
-    *preferred, texts = (to_text(columns[name]) for name in layout.texts)
-    for better in reversed(preferred):
-        texts = pc.if_else(pc.not_equal(better, "").fill_null(False), better, texts)
-    if layout.escaped:
-        return on_distinct(unescape, texts)
-    return queries.from_tweets(texts) if layout.tweets else texts
+    (name, decode), *others = layout.texts.items()
+    texts = decode(columns[name])
+    for name, decode in others:
+        if (lacking := pc.equal(texts, "").fill_null(True)).true_count:
+            texts = pc.if_else(lacking, pc.coalesce(decode(columns[name]), texts), texts)
+    return texts
 
 
 def _sift_texts(
@@ -107,12 +107,16 @@ def _sift_texts(
     purpose: Purpose,
     row_filter: RowFilter,
 ) -> None:
-    absent = report.NOT_A_SEARCH if layout.url or layout.events else report.EMPTY_QUERY
-    row_filter.drop(texts.is_null(), report.NOT_GEOTAGGED if layout.tweets else absent)
+    row_filter.drop(texts.is_null(), layout.no_text)
+    if layout.path:
+        row_filter.drop(is_asset(columns[layout.path]), report.NOT_A_SEARCH)
+    if len(layout.parameters) > len(USUAL_PARAMETERS):
+        usual = from_urls(columns[next(iter(layout.texts))], USUAL_PARAMETERS)
+        row_filter.report.usual_parameters = len(usual) - usual.null_count
     if layout.agent:
         row_filter.drop(queries.is_crawler(columns[layout.agent]), report.CRAWLER)
     lengths = pc.binary_length(texts).fill_null(0).to_numpy()
-    row_filter.drop(lengths == 0, report.NOT_UTF8 if layout.url else report.EMPTY_QUERY)
+    row_filter.drop(lengths == 0, report.NOT_UTF8 if layout.parameters else report.EMPTY_QUERY)
     row_filter.drop(pc.utf8_is_space(texts), report.EMPTY_QUERY)
     if purpose == Purpose.QUERIES and lengths.max(initial=0) > 2 * MAX_QUERY_WORDS:
         # Scripts without spaces have a word every few characters.

@@ -1,13 +1,16 @@
 """The files of one input, opened when they are needed."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from spatialfocus.reading.columns import header_score
 from spatialfocus.reading.formats import open_format
 from spatialfocus.reading.formats.base import Format, Raw
+from spatialfocus.reading.formats.json_lines import Fields, JsonLines
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Inputs, Source, expand
 from spatialfocus.runtime.errors import InputError
@@ -25,6 +28,8 @@ class Files:
         self.name += f" and {len(others):,} more" if others else ""
         self.has_pipe = any(map(_is_pipe, self._sources))
         self._opened: dict[int, Format | None] = {}
+        self._json_fields: Fields = Counter()
+        self._has_all_fields = False
 
     def __len__(self) -> int:
         return len(self._sources)
@@ -38,9 +43,35 @@ class Files:
         if file and isinstance(source, Source):
             constants = source.partitions() | {"filename": source.stem}
             file.constants = {k: v for k, v in constants.items() if k not in file.columns}
+        if isinstance(file, JsonLines):
+            self._json_fields = self._json_fields or file.fields
+            self._share_fields(file)
         if len(self._opened) < _KEPT_OPEN or _is_pipe(source):
             self._opened[number] = file
         return file
+
+    def name_of(self, number: int) -> str:
+        source = self._sources[number]
+        return source.name if isinstance(source, Source) else "the DataFrame"
+
+    def find_rare_fields(self, like: Format) -> None:
+        """Read all of the JSON for its fields, when the first records lack one that is needed."""
+        if self._has_all_fields or not isinstance(like, JsonLines):
+            return
+        self._has_all_fields = True
+        for number in range(len(self)):
+            with contextlib.suppress(InputError):
+                if isinstance(file := self.open(number), JsonLines):
+                    self._json_fields = self._json_fields | file.all_fields()
+        for file in (like, *self._opened.values()):
+            if isinstance(file, JsonLines):
+                self._share_fields(file)
+
+    def _share_fields(self, file: JsonLines) -> None:
+        """A quiet file lacks some fields of the others, but one of another source has its own."""
+        own = [".".join(path) for path in file.fields.keys() - self._json_fields.keys()]
+        if len(own) < len(file.fields) and not header_score(own, self._options):
+            file.adopt(self._json_fields)
 
     def scan(self, like: Format, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
         """Some columns, in pieces, from every file of one format that has them.

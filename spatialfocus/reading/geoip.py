@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import pyarrow as pa
 
 from spatialfocus.reading.values import to_text
 from spatialfocus.runtime.errors import InputError, import_extra
-from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.kernels import kernel
 from spatialfocus.text.utf8 import as_strings, utf8_buffers
 
@@ -21,15 +21,10 @@ _UNKNOWN = (math.nan, math.nan, False)
 class Locator:
     """Looks each address up once; and each /24 network once, where the database is no finer."""
 
-    def __init__(self, path: StrPath) -> None:
-        self.path = path
+    def __init__(self, paths: Sequence[str]) -> None:
+        """Some makers have one file for IPv4 and another for IPv6."""
         self._library = import_extra("maxminddb", "ip", "--geoip")
-        try:
-            self._reader = self._library.open_database(path)
-        except OSError as error:
-            raise InputError(f"cannot read the IP database {path}: {error.strerror}") from error
-        except (self._library.InvalidDatabaseError, ValueError, TypeError) as error:
-            raise self._damaged() from error
+        self._readers = {path: self._open(path) for path in paths}
         self._lock = threading.Lock()
         self._results = [_UNKNOWN]
         self._numbers = {_UNKNOWN: 0}
@@ -79,16 +74,30 @@ class Locator:
         address = address.strip()
         if address.count(".") != 3 and ":" not in address:  # the library would complete 11.1.0
             return _UNKNOWN, 128
-        try:
-            record, prefix = self._reader.get_with_prefix_len(address)
-        except (self._library.InvalidDatabaseError, UnicodeError, SystemError) as error:
-            raise self._damaged() from error
-        except ValueError, TypeError:  # not an address, or IPv6 in a database without it
-            return _UNKNOWN, 128
-        return _position(record) if isinstance(record, dict) else _UNKNOWN, prefix
+        longest = 0
+        for path, reader in self._readers.items():
+            try:
+                record, prefix = reader.get_with_prefix_len(address)
+            except (self._library.InvalidDatabaseError, UnicodeError, SystemError) as error:
+                raise _damaged(path) from error
+            except ValueError, TypeError:  # not an address, or IPv6 in a database without it
+                record, prefix = None, 128
+            longest = max(longest, prefix)
+            if isinstance(record, dict):
+                return _position(record), longest
+        return _UNKNOWN, longest
 
-    def _damaged(self) -> InputError:
-        return InputError(f"{self.path} is damaged or not an .mmdb database: download it again")
+    def _open(self, path: str) -> Any:
+        try:
+            return self._library.open_database(path)
+        except OSError as error:
+            raise InputError(f"cannot read the IP database {path}: {error.strerror}") from error
+        except (self._library.InvalidDatabaseError, ValueError, TypeError) as error:
+            raise _damaged(path) from error
+
+
+def _damaged(path: str) -> InputError:
+    return InputError(f"{path} is damaged or not an .mmdb database: download it again")
 
 
 def _position(record: dict[str, Any]) -> tuple[float, float, bool]:

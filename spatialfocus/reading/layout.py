@@ -1,52 +1,54 @@
 """The part that each column of one file plays."""
 
 import enum
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from spatialfocus.reading import queries, report
 from spatialfocus.reading.addresses import CLIENT
 from spatialfocus.reading.columns import (
     DOCUMENT_NAMES,
     USUAL_NAMES,
     Columns,
+    MissingColumn,
     column_key,
     identifies_users,
 )
 from spatialfocus.reading.limits import SAMPLE_ROWS
-from spatialfocus.reading.positions import PositionColumns
+from spatialfocus.reading.positions import Positions
+from spatialfocus.reading.queries import Decoder
 from spatialfocus.reading.repetition import refuse_grouped_rows, stand_in_ids, subtotal_columns
 from spatialfocus.reading.timing import Timing
-from spatialfocus.reading.urls import search_parameters
+from spatialfocus.reading.urls import from_urls, search_parameters
 from spatialfocus.reading.values import ROUNDED, decimal_mark, mostly_match, to_text
 from spatialfocus.runtime.errors import InputError
 
 ALL_COLUMNS = "*"
 _ESCAPED = r"%(?:20|[C-Fc-f][0-9A-Fa-f]%[89ABab])"
-_TWEET_TEXTS = ("extended_tweet.full_text", "note_tweet.text", "full_text", "text")
 
 
 class Purpose(enum.Enum):
     QUERIES = enum.auto()  # a log or a table of counts
     TOTALS = enum.auto()  # places and their totals
     EXAMPLES = enum.auto()  # documents with positions
+    LABELLED = enum.auto()  # documents, with positions if the input has them
     DOCUMENTS = enum.auto()  # documents alone, every one of them
 
 
 @dataclass
 class Layout:
-    """The query is in the first filled one of `texts`, in `url`, or in `events`."""
+    """The query is in the first of `texts` that gives one."""
 
-    texts: list[str] = field(default_factory=list)
-    url: str | None = None
-    parameters: tuple[str, ...] = ()
-    body: str | None = None
-    events: str | None = None
-    tweets: bool = False
-    escaped: bool = False  # as they were in URLs
+    texts: dict[str, Decoder] = field(default_factory=dict)
+    no_text: str = report.EMPTY_QUERY  # why a row would have none
+    parameters: tuple[str, ...] = ()  # where the queries are in URLs
+    path: str | None = None  # where those lack their paths
     agent: str | None = None
-    positions: PositionColumns | None = None
+    positions: Positions | None = None
     timing: Timing | None = None
     addresses: list[str] = field(default_factory=list)  # what CLIENT is made of
     users: list[str] = field(default_factory=list)
@@ -56,6 +58,7 @@ class Layout:
     decimal: str | None = None
     subtotals: list[str] = field(default_factory=list)
     is_table: bool = False
+    is_index: bool = False
     keep: dict[str, str] = field(default_factory=dict)
     where: dict[str, list[str]] = field(default_factory=dict)
     where_not: dict[str, list[str]] = field(default_factory=dict)
@@ -67,14 +70,18 @@ class Layout:
         if purpose != Purpose.TOTALS:
             layout._find_text(columns, purpose)
         if purpose != Purpose.DOCUMENTS:
-            layout.positions = PositionColumns.find(columns)
+            try:
+                layout.positions = Positions.find(columns)
+            except MissingColumn:
+                if purpose != Purpose.LABELLED:
+                    raise
             layout.agent = None if options.keep_crawlers else columns.find("agent")
         filtered = options.since is not None or options.until is not None
         if filtered or purpose in (Purpose.QUERIES, Purpose.TOTALS):
             layout.timing = Timing.find(columns)
         if filtered and not layout.timing and purpose != Purpose.TOTALS:
             raise columns.missing("time column", "--since and --until need one (--time-column)")
-        if purpose in (Purpose.QUERIES, Purpose.EXAMPLES):
+        if purpose in (Purpose.QUERIES, Purpose.EXAMPLES, Purpose.LABELLED):
             layout._find_users(columns)
         if purpose != Purpose.DOCUMENTS:
             layout._find_counts(columns, purpose)
@@ -86,27 +93,31 @@ class Layout:
         return layout
 
     def _find_text(self, columns: Columns, purpose: Purpose) -> None:
-        named = columns.is_named("text")
-        if columns.are_tweets and not named:
-            self.texts, self.tweets = [name for name in _TWEET_TEXTS if name in columns], True
-        elif "event_params" in columns and not named and not columns.named("search_term"):
-            self.events = "event_params"
-        elif named or not (columns.is_named("url") or columns.options.query_parameter):
-            preferred = () if purpose == Purpose.QUERIES else DOCUMENT_NAMES
-            self.texts = list(filter(None, [columns.find("text", preferred=preferred)]))
-            if self.texts and purpose == Purpose.QUERIES:
-                sample = to_text(columns.sample(self.texts[0])[:SAMPLE_ROWS])
-                escapes, spaces = (pc.match_substring_regex(sample, p) for p in (_ESCAPED, " "))
-                self.escaped = escapes.true_count > spaces.true_count
-        if self.texts or self.events:
-            return
-        self.url = columns.find("url")
-        if self.url:
-            self.body = columns.named("query_body")
-            parameter = columns.options.query_parameter
-            self.parameters = (
-                (parameter,) if parameter else search_parameters(columns.sample(self.url))
+        named, export, parameter = (
+            columns.is_named("text"),
+            columns.export,
+            columns.options.query_parameter,
+        )
+        in_urls = not named and (columns.is_named("url") or parameter or columns.declared("url"))
+        if not (named or in_urls):
+            self.texts = {name: read for name, read in export.texts.items() if name in columns}
+        if self.texts:
+            self.no_text = export.no_text
+        elif not in_urls and (
+            name := columns.find(
+                "text", preferred=() if purpose == Purpose.QUERIES else DOCUMENT_NAMES
             )
+        ):
+            is_escaped = purpose == Purpose.QUERIES and _is_escaped(columns.sample(name))
+            self.texts = {name: queries.from_escaped if is_escaped else queries.as_written}
+        elif name := columns.find("url"):
+            self.parameters = (
+                (parameter,)
+                if parameter
+                else search_parameters(columns.scan(name), columns.files.name)
+            )
+            self.texts = {name: functools.partial(from_urls, parameters=self.parameters)}
+            self.no_text, self.path = report.NOT_A_SEARCH, columns.find("path")
         else:
             usual = "query" if purpose == Purpose.QUERIES else "text"
             plain = ", or pass --format text" if purpose == Purpose.DOCUMENTS else ""
@@ -118,11 +129,15 @@ class Layout:
         user, client = columns.find("user"), CLIENT if columns.addresses() else None
         users = [user, client]
         if not columns.is_named("user"):
-            # Google Analytics has a user_id only for those who signed in.
-            user = columns.named("user_pseudo_id") or user
             others = [c for c in columns.names if column_key(c) in USUAL_NAMES["user"]]
             # One person has more sessions than addresses.
-            users = [user, *others, columns.find("device"), client or columns.find("session")]
+            users = [
+                user,
+                *columns.declared("user"),
+                *others,
+                columns.find("device"),
+                client or columns.find("session"),
+            ]
         users = [client if name in columns.addresses() else name for name in users]
         self.users = list(dict.fromkeys(filter(None, users)))
         self.addresses = columns.addresses()
@@ -139,7 +154,10 @@ class Layout:
         options = columns.options
         self.count = columns.find("count")
         if purpose == Purpose.TOTALS:
-            self.count, self.total = None, columns.find("total") or self.count
+            self.count, self.total = (
+                None,
+                columns.find("total") or self.count or columns.named("population"),
+            )
             if not self.total:
                 raise columns.missing("total column", "give each place's number of queries")
         elif purpose == Purpose.QUERIES:
@@ -147,13 +165,16 @@ class Layout:
             terms = [column_key(name) for name in self.texts] == ["term"]
             asked = options.totals is not None or columns.is_named("total")
             self.is_table = asked or bool(self.count and (total or terms) and not self.users)
+            self.is_index = columns.file.is_index
+            if self.is_index and options.totals is not None:
+                raise InputError(f"{columns.source} is an index, which has no use for --totals")
             if self.is_table and not self.count:
                 raise columns.missing("count column", "a table of counts needs --count-column")
             if self.is_table:
                 self.total, self.users = total, []
         if amounts := list(filter(None, [self.count, self.total])):
-            assert self.positions
-            coordinates = filter(None, [self.positions.lat, self.positions.lon])
+            pair = self.positions and self.positions.coordinates
+            coordinates = filter(None, [pair.lat, pair.lon] if pair else [])
             self.decimal = options.decimal or decimal_mark(
                 map(columns.sample, coordinates),
                 map(columns.sample, amounts),
@@ -198,7 +219,7 @@ class Layout:
     def roles(self) -> dict[str, list[str]]:
         """The columns in use, by what they are used for."""
         roles: dict[str, Sequence[str | None]] = {
-            "text": [*self.texts, self.url, self.body, self.events],
+            "text": [*self.texts, self.path],
             "position": self.positions.columns() if self.positions else [],
             "time": self.timing.columns if self.timing else [],
             "user": self.users,
@@ -219,3 +240,10 @@ class Layout:
 
     def used_columns(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.roles().values() for name in names))
+
+
+def _is_escaped(sample: pa.Array) -> bool:
+    """Whether queries are still written as they were in URLs."""
+    texts = to_text(sample[:SAMPLE_ROWS])
+    escapes, spaces = (pc.match_substring_regex(texts, pattern) for pattern in (_ESCAPED, " "))
+    return bool(escapes.true_count > spaces.true_count)

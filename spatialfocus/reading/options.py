@@ -2,10 +2,12 @@
 
 import codecs
 import datetime
+import os
 import re
 import zoneinfo
 from collections.abc import Mapping, Sequence
 from copy import replace
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal, TypedDict, Unpack
 
@@ -39,7 +41,10 @@ class ReadKeywords(TypedDict, total=False):
             (),
         ),
     ]
-    geoip: Annotated[StrPath | None, Option("Locate IP addresses with this file.", "DATABASE.mmdb")]
+    geoip: Annotated[
+        StrPath | Sequence[StrPath] | None,
+        Option("Locate IP addresses with this file, or several.", "DATABASE.mmdb", ()),
+    ]
     totals: Annotated[Any, Option("Every place's total, for a table of counts.", "FILE")]
     text_column: Annotated[
         str | None, _column("queries or texts. Columns go by their usual names; 'none' ignores one")
@@ -54,6 +59,12 @@ class ReadKeywords(TypedDict, total=False):
     city_column: Annotated[str | None, _column("city names")]
     state_column: Annotated[str | None, _column("state names or codes")]
     country_column: Annotated[str | None, _column("country names or codes")]
+    area_column: Annotated[
+        str | None, _column("areas: names or ids of a built-in kind, or of --areas")
+    ]
+    areas: Annotated[
+        Any, Option("Your own areas: polygons, or a table of ids and positions.", "FILE")
+    ]
     time_column: Annotated[str | None, _column("times")]
     user_column: Annotated[str | None, _column("user ids")]
     count_column: Annotated[str | None, _column("counts, which weight the rows")]
@@ -71,6 +82,9 @@ class ReadKeywords(TypedDict, total=False):
         bool, Option("Keep rows at a placeholder, or located only to a country.", default=False)
     ]
     keep_crawlers: Annotated[bool, Option("Keep crawlers' requests.", default=False)]
+    skip_unreadable: Annotated[
+        bool, Option("Go on past files that are damaged or lack a column.", default=False)
+    ]
     max_skipped: Annotated[
         float, Option("Fail if more of the rows are unusable.", "SHARE", 0.5, within=(0, 1))
     ]
@@ -83,6 +97,10 @@ class ReadOptions(SimpleNamespace):
         check_keywords(ReadKeywords, dict(keywords))
         defaults = {name: one.option.default for name, one in keywords_of(ReadKeywords).items()}
         super().__init__(defaults | dict(keywords))
+        # A cluster's workers have other working folders.
+        self.geoip: Any
+        paths = [self.geoip] if isinstance(self.geoip, str | os.PathLike) else self.geoip or ()
+        self.geoip = tuple(str(Path(path).expanduser().absolute()) for path in paths)
         self.timezone: str | None
         if offset := _OFFSET.fullmatch(self.timezone or ""):
             # These names have their signs the other way round.

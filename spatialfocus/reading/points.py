@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 lazy import shapely
 
 from spatialfocus.places.sphere import KM_PER_DEGREE, wrap_longitude
-from spatialfocus.reading.values import floats, to_degrees, to_text
+from spatialfocus.reading.values import floats, is_text, mostly_match, present, to_degrees, to_text
 
-Position = tuple[np.ndarray, np.ndarray]
+type Position = tuple[np.ndarray, np.ndarray]
 
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _PAIR = rf"(?P<first>{_NUMBER})[\"']?\s*[,; ]\s*[\"']?(?P<second>{_NUMBER})"
@@ -17,6 +17,7 @@ _POINT = (
     rf"\s*[\"']?{_PAIR}(?:[\"']?[, ]\s*{_NUMBER})?[\"']?\s*(?:[\])]|\].*\}})?\s*$"
 )
 _LONGITUDE_FIRST = r"(?i)^\s*(?:SRID|POINT|[\[{])"
+_GEOMETRY = r"""(?i)^(?:(?:SRID=4326;)?POINT\s*Z?M?\s*\(|\{.*["']Point["'])"""
 _HEX_WKB = r"^0[01][0-9A-Fa-f]{40,}$"
 
 
@@ -37,6 +38,11 @@ def read_points(values: pa.Array) -> Position:
     return to_degrees(first), to_degrees(second)
 
 
+def are_geometries(sample: pa.Array) -> bool:
+    """Whether text is WKT or GeoJSON points, which can be nothing else whatever their heading."""
+    return is_text(sample) and mostly_match(present(sample).drop_null(), _GEOMETRY)
+
+
 def implies_longitude_first(sample: pa.Array) -> bool:
     """Whether the points are in one of the standard forms, which all put longitude first."""
     if pa.types.is_nested(sample.type) or _is_wkb(sample):
@@ -45,10 +51,14 @@ def implies_longitude_first(sample: pa.Array) -> bool:
 
 
 def read_boxes(values: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Latitude and longitude of the middle of each box of corners, and half its diagonal in km."""
-    numbers = r"[^-\d]+".join(f"(?P<n{index}>{_NUMBER})" for index in range(6))
-    corners = list(map(to_degrees, pc.extract_regex(to_text(values), numbers).flatten()))
-    (west, south), (east, north) = corners[:2], corners[4:]
+    """Latitude and longitude of the middle of each box, and half its diagonal in km.
+
+    A box is west, south, east and north, or a ring of corners.
+    """
+    numbers = [f"(?P<n{index}>{_NUMBER})" for index in range(6)]
+    pattern = r"[^-\d]+".join(numbers[:4]) + r"(?:[^-\d]+{}[^-\d]+{})?".format(*numbers[4:])
+    west, south, *others = map(to_degrees, pc.extract_regex(to_text(values), pattern).flatten())
+    east, north = np.where(np.isnan(others[2]), others[:2], others[2:])
     east, lat = wrap_longitude(east, west), (south + north) / 2
     diagonal = np.hypot(north - south, (east - west) * np.cos(np.radians(lat)))
     return lat, wrap_longitude((west + east) / 2), diagonal * KM_PER_DEGREE / 2

@@ -1,231 +1,213 @@
-"""Where each row is: which columns say so, and what they say."""
+"""Where each row is. The most exact that a row has wins: a point, a box, its address, names."""
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+import contextlib
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from spatialfocus.reading import points, report
 from spatialfocus.reading.addresses import CLIENT
-from spatialfocus.reading.columns import Columns, column_key, unit_of
+from spatialfocus.reading.columns import Columns, is_of_a_profile, listing
+from spatialfocus.reading.coordinates import Coordinates
 from spatialfocus.reading.geoip import PRECISE_RADIUS_KM, Locator
 from spatialfocus.reading.options import ReadOptions
-from spatialfocus.reading.points import Position
-from spatialfocus.reading.values import present, to_degrees
+from spatialfocus.reading.place_names import PlaceNames, name_columns
+from spatialfocus.reading.swaps import Swaps
+from spatialfocus.reading.values import present
 from spatialfocus.runtime.errors import InputError
-lazy from spatialfocus.places.gazetteer import find_states
-lazy from spatialfocus.reading.place_names import NameLocator
+lazy from spatialfocus.places.areas import Areas
+lazy from spatialfocus.places.own import OwnAreas, read_areas
 
 # Null Island, and where MaxMind, Google and the USGS put "somewhere in the US".
-_PLACEHOLDERS = ((0, 0), (37.751, -97.822), (37.09024, -95.712891), (39.8283, -98.5795))
-_TWEET_POINTS = {"coordinates.coordinates": True, "geo.coordinates.coordinates": True}
-_TWEET_POINTS |= {"geo.coordinates": False}
-_TWEET_BOX = "place.bounding_box.coordinates"
-_LEVELS = ("city", "state", "country")
-# Some country has a state of each such name.
-_COMPASS = re.compile(r"(?i)(?:(?:north|south|east|west)(?:ern)?|central|cent(?:er|re)|region|\W)+")
+PLACEHOLDERS = ((0, 0), (37.751, -97.822), (37.09024, -95.712891), (39.8283, -98.5795))
+PLACEHOLDER_DEGREES = 1e-4  # they are written with more digits or fewer
+_STANDS_FOR_A_POINT = ("h3", "geohash", "zip", "city")
 
 
 class Locators:
-    """The look-ups that all files of one input share."""
+    """What one reading of an input looks up, on any thread."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self.addresses = Locator(options.geoip) if options.geoip else None
+        self._spare_names: dict[tuple[str, ...], PlaceNames | None] = {}
+        self._lock = threading.Lock()
 
-    @cached_property
-    def names(self) -> NameLocator:
-        return NameLocator(self.options.keep_imprecise)
+    def spare_names(self, columns: Columns, names: dict[str, str]) -> PlaceNames | None:
+        """For the rows that lack coordinates, and so not learned until one does."""
+        with self._lock:
+            if (key := tuple(names.values())) not in self._spare_names:
+                self._spare_names[key] = None
+                with contextlib.suppress(InputError):
+                    self._spare_names[key] = PlaceNames.learn(columns, names)
+            return self._spare_names[key]
 
 
 @dataclass
-class PositionColumns:
-    """The columns that give a position. A row takes it from the first that has one."""
+class Located:
+    """The rows' positions, as they are filled in from one kind of column after another."""
 
-    lat: str | None = None
-    lon: str | None = None
-    points: dict[str, bool] = field(default_factory=dict)  # is the longitude first?
+    lat: np.ndarray
+    lon: np.ndarray
+    causes: dict[str, np.ndarray]  # why the rows still `open` are, the most telling first
+    open: np.ndarray
+    keep_imprecise: bool
+
+    def fill(self, lat: np.ndarray, lon: np.ndarray, faults: Mapping[str, np.ndarray]) -> None:
+        good = self.open & (abs(lat) <= 90) & (abs(lon) <= 180)
+        if (outside := self.open & ~good & ~np.isnan(lat + lon)).any():
+            faults = {**faults, report.OUT_OF_RANGE: outside}
+        for cause, rows in faults.items():
+            if not (self.keep_imprecise and cause in (report.IMPRECISE, report.PLACEHOLDER)):
+                self.causes[cause] = self.causes.get(cause, False) | rows
+                good &= ~rows
+        if good.all():
+            self.lat, self.lon = lat, lon
+        else:
+            self.lat, self.lon = np.where(good, lat, self.lat), np.where(good, lon, self.lon)
+        self.open = self.open & ~good
+
+
+@dataclass
+class Positions:
+    """The columns that give a position. With `names` there are no others, as in data by area."""
+
+    coordinates: Coordinates
     box: str | None = None
     ip: str | None = None
-    names: dict[str, str] = field(default_factory=dict)
     known_city: str | None = None  # empty where the coordinates are only a country's
-    tweets: bool = False
-    to_360: bool = False  # longitudes run from 0 to 360
-    signs: tuple[int, int] = (1, 1)  # -1 where a column counts degrees south, or west
+    names: PlaceNames | None = None
+    spare_names: Mapping[str, str] = frozendict()
+    polygons: OwnAreas | None = None  # the user's, which rows with coordinates are put in
 
     @classmethod
-    def find(cls, columns: Columns) -> PositionColumns:
-        options = columns.options
-        found = cls(ip=CLIENT if options.geoip and columns.addresses() else None)
-        asked = {role for role in ("lat", "lon", "point", "ip", *_LEVELS) if columns.is_named(role)}
-        by_name, by_address = asked & set(_LEVELS), options.geoip and "ip" in asked
-        if asked & {"lat", "lon"} or not ("point" in asked or by_name or by_address):
-            found.lat, found.lon = columns.find("lat"), columns.find("lon")
-            if bool(found.lat) != bool(found.lon):
-                lacking = "lon" if found.lat else "lat"
-                raise columns.missing(f"{lacking} column", f"name it with --{lacking}-column")
-        if found.lat:
-            assert found.lon
-            found.signs = _sign(columns, found.lat, "south"), _sign(columns, found.lon, "west")
-            found.known_city = columns.named("ClientCity")
-            found.to_360 = _run_to_360(
-                *found._coordinates(columns.first_rows([found.lat, found.lon]).__getitem__)
+    def find(cls, columns: Columns) -> Positions:
+        options, found = columns.options, cls(Coordinates())
+        by_point = any(map(columns.is_named, ("lat", "lon", "point")))
+        by_name = not by_point and any(map(columns.is_named, ("area", "city", "state", "country")))
+        by_address = not by_point and options.geoip and columns.is_named("ip")
+        if not (by_name or by_address):
+            found.coordinates = Coordinates.find(columns)
+            found.box = None if by_point else columns.find("box")
+            found.known_city = columns.find("known city") if found.coordinates.lat else None
+        if options.geoip and not by_name and columns.addresses():
+            found.ip = CLIENT
+        names = name_columns(columns)
+        names = {role: name for role, name in names.items() if name not in found.columns()}
+        exact = [name for name in found.columns() if name != CLIENT]
+        if not found.ip and names.keys() - {"place"} and all(map(columns.is_blank, exact)):
+            found = cls(Coordinates())
+        if found.columns():
+            # Beside a geotag, a bare "location" is a profile's.
+            if not (by_point or by_address) and names.keys() & set(_STANDS_FOR_A_POINT):
+                found.spare_names = {role: name for role, name in names.items() if role != "place"}
+            found.polygons = None if options.areas is None else read_areas(options.areas)
+        elif (addresses := columns.addresses()) and not (
+            by_name or names.keys() - {"state", "country"}
+        ):
+            raise InputError(  # they would tell much more than a country does
+                f"{columns.source} has IP addresses in {addresses[0]} but no coordinates: "
+                "pass a city database such as GeoLite2 City with --geoip DATABASE.mmdb"
             )
-        elif "point" in asked or not (by_name or by_address):
-            found._find_points(columns)
-        if not (found.lat or found.points or found.box) and (by_name or not found.ip):
-            found.names |= {level: name for level in _LEVELS if (name := columns.find(level))}
-            found.ip = None
-            if "state" not in asked and _is_other_region(columns, found.names.get("state", "")):
-                del found.names["state"]
-            if not (by_name or "city" in found.names) and columns.addresses():
-                found.names = {}  # the addresses would tell much more than a country does
-        if not found.columns():
-            if addresses := columns.addresses():
-                raise InputError(
-                    f"{columns.source} has IP addresses in {addresses[0]} but no coordinates: "
-                    "pass a city database such as GeoLite2 City with --geoip DATABASE.mmdb"
-                )
-            advice = "name them with --lat-column and --lon-column, or use --city-column"
+        elif names:
+            found.names = PlaceNames.learn(columns, names)
+        else:
+            advice = "name them with --lat-column and --lon-column, or name an --area-column"
+            if profiles := [
+                name
+                for name in columns.names
+                if is_of_a_profile(name) and "location" in name.lower()
+            ]:
+                advice += f" ({listing(profiles)} is a profile's, and used only if named)"
             raise columns.missing("lat and lon columns", advice)
-        if not (asked & {"lat", "lon"} or options.point_order):
-            found._check_order(columns)
         return found
 
-    def _find_points(self, columns: Columns) -> None:
-        if columns.are_tweets and not columns.is_named("point"):
-            self.tweets = True
-            self.points = {name: first for name, first in _TWEET_POINTS.items() if name in columns}
-            self.box = _TWEET_BOX if _TWEET_BOX in columns else None
-        if self.points or self.box or not (name := columns.find("point")):
-            return
-        sample = columns.sample(name)
-        first, second = points.read_points(sample)
-        if np.isnan(first).all() and not columns.is_named("point"):
-            if column_key(name) == "location" and present(sample).drop_null():
-                self.names = {"city": name}
-            if present(sample).drop_null() or columns.find("city"):
-                return
-        key = column_key(name.rpartition(".")[2])
-        if order := columns.options.point_order:
-            self.points[name] = order == "lon,lat"
-        elif key.startswith(("lat", "lon", "lng")):
-            self.points[name] = not key.startswith("lat")
-        elif points.implies_longitude_first(sample):
-            self.points[name] = True
-        elif (abs(first) > 90).any() != (abs(second) > 90).any():
-            self.points[name] = bool((abs(first) > 90).any())
-        else:
-            raise InputError(
-                f"the pairs in {name} of {columns.source} could be in either order: "
-                "pass --point-order lat,lon or --point-order lon,lat"
-            )
-
-    def _check_order(self, columns: Columns) -> None:
-        """Refuse coordinates that make sense only the other way round."""
-        if self.tweets or not (self.lat or self.points):
-            return
-        lat, lon = self._coordinates(
-            columns.first_rows([n for n in self.columns() if n != CLIENT]).__getitem__
-        )
-        fits_swapped = (abs(lon) <= 85) & (abs(lat) <= 180)
-        rows = np.count_nonzero(np.isfinite(lat + lon) & (lat != 0))
-        impossible = np.count_nonzero(fits_swapped & (abs(lat) > 90))
-        antarctic = np.count_nonzero(fits_swapped & (lat < -60) & (lon > -56))
-        if fits_swapped.sum() < rows * 0.99 or np.sum(lon < -60) >= impossible + antarctic:
-            return
-        if impossible > max(1, rows * 0.15) or impossible + antarctic > rows * 0.9:
-            advice = f"pass --lat-column {self.lon} --lon-column {self.lat}"
-            if not self.lat:
-                advice = (
-                    f"pass --point-order {'lat,lon' if all(self.points.values()) else 'lon,lat'}"
-                )
-            evidence = "are out of range" if impossible else "lie in Antarctica"
-            raise InputError(
-                f"latitude and longitude look swapped in {columns.source}, as latitudes "
-                f"{evidence}: {advice} (or name them as they are, if they are right)"
-            )
-
     def columns(self) -> list[str]:
-        names = [self.lat, self.lon, *self.points, self.box, self.ip, *self.names.values()]
-        return [name for name in (*names, self.known_city) if name]
+        named = self.names.columns if self.names else self.spare_names
+        names = [*self.coordinates.columns, self.box, self.ip, *named.values(), self.known_city]
+        return list(filter(None, names))
+
+    @property
+    def has_area(self) -> bool:
+        return bool(self.polygons or (self.names and self.names.matcher.has_areas))
+
+    def areas(self, keys: list[str]) -> Areas:
+        if self.names:
+            return self.names.matcher.areas(keys)
+        assert self.polygons
+        return Areas.of(list(map(self.polygons.area, keys)))
 
     def read(
-        self, raw: Mapping[str, pa.Array], row_filter: report.RowFilter, locators: Locators
-    ) -> Position:
-        """The positions, with the rows that have no good one dropped from the row_filter."""
-        if self.names:
-            named = {level: raw[name] for level, name in self.names.items()}
-            lat, lon = locators.names.locate(named, row_filter)
-            row_filter.drop(np.isnan(lat), report.NO_POSITION)
-            return lat, lon
-        if self.lat or self.points:
-            lat, lon = self._coordinates(raw.__getitem__)
-        else:
-            lat = lon = np.full(len(row_filter.alive), np.nan)
-        coarse = np.zeros(len(lat), bool)
-        if self.known_city:
-            coarse = np.isfinite(lat) & present(raw[self.known_city]).is_null().to_numpy(False)
-        if self.box:
-            *middle, radius_km = points.read_boxes(raw[self.box])
-            coarse |= np.isnan(lat) & (radius_km > PRECISE_RADIUS_KM)
-            lat, lon = np.where(np.isnan(lat), middle, (lat, lon))
-        if self.ip and locators.addresses:
-            rows = np.flatnonzero(
-                row_filter.alive & (np.isnan(lat + lon) | ((lat == 0) & (lon == 0)))
-            )
-            lat, lon = lat.copy(), lon.copy()
+        self,
+        raw: Mapping[str, pa.Array],
+        row_filter: report.RowFilter,
+        locators: Locators,
+        columns: Columns,
+    ) -> dict[str, pa.Array | np.ndarray]:
+        """`lat` and `lon`, and for names `people` and perhaps `area`. Drops the rows without."""
+        nowhere = np.full(len(row_filter.alive), np.nan)
+        located = Located(nowhere, nowhere, {}, row_filter.alive, locators.options.keep_imprecise)
+        result: dict[str, pa.Array | np.ndarray] = {}
+        if self.coordinates.columns:
+            self._from_coordinates(raw, located, row_filter.report)
+        if self.box and located.open.any():
+            lat, lon, radius_km = points.read_boxes(raw[self.box])
+            located.fill(lat, lon, {report.IMPRECISE: radius_km > PRECISE_RADIUS_KM})
+        if self.ip and locators.addresses and len(rows := np.flatnonzero(located.open)):
+            lat, lon, coarse = nowhere.copy(), nowhere.copy(), np.zeros(len(nowhere), bool)
             lat[rows], lon[rows], coarse[rows] = locators.addresses.locate(raw[self.ip].take(rows))
-        if not locators.options.keep_imprecise:
-            row_filter.drop(coarse, report.IMPRECISE)
-            for place_lat, place_lon in _PLACEHOLDERS:
-                if (suspects := lon == place_lon).any():
-                    row_filter.drop(suspects & (lat == place_lat), report.PLACEHOLDER)
-        if not (valid := (abs(lat) <= 90) & (abs(lon) <= 180)).all():
-            missing = report.NOT_GEOTAGGED if self.tweets else report.NO_POSITION
-            row_filter.drop(np.isnan(lat + lon), report.UNKNOWN_ADDRESS if self.ip else missing)
-            row_filter.drop(~valid, report.OUT_OF_RANGE)
-        return lat, lon
+            faults = {report.IMPRECISE: coarse, report.PLACEHOLDER: _are_placeholders(lat, lon)}
+            located.fill(lat, lon, faults | {report.UNKNOWN_ADDRESS: np.isnan(lat)})
+        if self.names:
+            named = self.names.locate(raw, located.open, row_filter)
+            located.fill(named.lat, named.lon, named.causes)
+            result = {"people": named.people} | ({"area": named.keys} if self.has_area else {})
+        elif self.spare_names and located.open.any():
+            spare = locators.spare_names(columns, dict(self.spare_names))
+            if spare and spare.matcher.kind in _STANDS_FOR_A_POINT:
+                named = spare.locate(raw, located.open, row_filter)
+                located.fill(named.lat, named.lon, named.causes)
+        if located.open.any():
+            for cause, rows in located.causes.items():
+                row_filter.drop(rows & located.open, cause)
+            row_filter.drop(located.open, report.NOT_GEOTAGGED)
+        result |= {"lat": located.lat, "lon": located.lon}
+        if self.polygons:
+            inside, rows = np.full(len(nowhere), -1), np.flatnonzero(row_filter.alive)
+            inside[rows] = self.polygons.assign(located.lat[rows], located.lon[rows])
+            row_filter.drop(inside < 0, report.OUTSIDE_AREAS)
+            result["area"] = pa.array(self.polygons.areas.keys).take(np.maximum(inside, 0))
+        return result
 
-    def _coordinates(self, column: Callable[[str], pa.Array]) -> Position:
-        if self.lat and self.lon:
-            lat, lon = to_degrees(column(self.lat)), to_degrees(column(self.lon))
-            if self.signs != (1, 1):
-                lat, lon = lat * self.signs[0], lon * self.signs[1]
-            if self.to_360:
-                lon = np.where((lon > 180) & (lon <= 360), np.round(lon - 360, 10), lon)
-            return lat, lon
-        pairs = [
-            points.read_points(column(name))[:: -1 if longitude_first else 1]
-            for name, longitude_first in self.points.items()
-        ]
-        lat, lon = pairs[0]
-        for pair in pairs[1:]:
-            lat, lon = np.where(np.isnan(lat), pair, (lat, lon))
-        return lat, lon
-
-
-def _sign(columns: Columns, name: str, direction: str) -> int:
-    """-1 for a column such as "Longitude (W)", unless its values have their own signs."""
-    unit = re.sub(r"deg(?:rees?)?|[\W_º]", "", unit_of(name).casefold())
-    if unit not in (direction, direction[0]):
-        return 1
-    return 1 if (to_degrees(columns.sample(name)) < 0).any() else -1
-
-
-def _run_to_360(lat: np.ndarray, lon: np.ndarray) -> bool:
-    """Whether longitudes above 180 are the file's habit, rather than slips or another unit."""
-    strays = int(np.count_nonzero((lon < 0) | (lon > 360) | (abs(lat) > 90)))
-    return bool(np.count_nonzero(lon > 180) > max(1, 0.02 * len(lon), 50 * strays))
+    def _from_coordinates(
+        self, raw: Mapping[str, pa.Array], located: Located, account: report.Report
+    ) -> None:
+        lat, lon = self.coordinates.read(raw)
+        if not self.coordinates.is_order_sure:
+            account.swaps = Swaps.among(lat, lon)
+        faults = {}
+        if self.known_city:
+            faults[report.IMPRECISE] = np.isfinite(lat) & _is_blank(raw[self.known_city])
+        faults[report.PLACEHOLDER] = _are_placeholders(lat, lon)
+        if len(rows := np.flatnonzero(np.isnan(lat + lon))):
+            blank = [_is_blank(raw[name].take(rows)) for name in self.coordinates.columns]
+            faults[report.NO_POSITION] = np.zeros(len(lat), bool)
+            faults[report.NO_POSITION][rows] = ~np.all(blank, axis=0)
+        located.fill(lat, lon, faults)
 
 
-def _is_other_region(columns: Columns, name: str) -> bool:
-    """Whether a column called region holds no states, as with sales territories."""
-    if column_key(name.rpartition(".")[2]) != "region":
-        return False
-    values = present(columns.sample(name)).drop_null().unique().tolist()
-    states = (find_states(value) for value in values if not _COMPASS.fullmatch(value))
-    return bool(values) and not any(states)
+def _is_blank(values: pa.Array) -> np.ndarray:
+    return present(values).is_null().to_numpy(zero_copy_only=False)
+
+
+def _are_placeholders(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(lat), bool)
+    for place_lat, place_lon in PLACEHOLDERS:
+        rows = np.flatnonzero(
+            (lat > place_lat - PLACEHOLDER_DEGREES) & (lat < place_lat + PLACEHOLDER_DEGREES)
+        )
+        found[rows] |= abs(lon[rows] - place_lon) < PLACEHOLDER_DEGREES
+    return found

@@ -31,7 +31,10 @@ def refuse_grouped_rows(columns: Columns, roles: Sequence[Sequence[str]]) -> Non
     if not 0 < len(others) <= _MOST_COLUMNS or not (rows := _first_rows(columns, used)):
         return
     groups = [_numbered(rows, names) for names in roles if names]
-    if _expected_pairs(groups) < _TELLING_PAIRS:
+    # Nobody logs one query alone, but tables of one disease or product are common.
+    is_one_term = not groups[0].any() and not _equal_pairs(_numbered(rows, used))
+    is_one_term &= len(np.unique(groups[1])) >= _TELLING_PAIRS
+    if not is_one_term and _expected_pairs(groups) < _TELLING_PAIRS:
         return
     if not (rows := _first_rows(columns, used + others)):
         return
@@ -39,10 +42,11 @@ def refuse_grouped_rows(columns: Columns, roles: Sequence[Sequence[str]]) -> Non
     groups = [_numbered(rows, names) for names in roles if names]
     groups += [_numbered(rows, [name]) for name in others if name not in amounts]
     repeats = _equal_pairs(np.unique(np.array(groups), axis=1, return_inverse=True)[1])
-    if amounts and _expected_pairs(groups) >= _TELLING_PAIRS * (1 + 2 * repeats):
+    if amounts and (is_one_term or _expected_pairs(groups) >= _TELLING_PAIRS * (1 + 2 * repeats)):
         raise InputError(
             f"hardly a query occurs twice in one place of {columns.source}, so its rows look "
             f"counted already: name their counts with --count-column (perhaps {listing(amounts)}), "
+            "and any totals with --total-column, "
             "or pass --count-column none if each row is one query"
         )
 

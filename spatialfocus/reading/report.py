@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from spatialfocus.privacy import DEFAULT_MIN_USERS, may_quote
+from spatialfocus.reading.swaps import Swaps
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note, warn
 
@@ -16,17 +17,27 @@ NOT_SELECTED = "left out by --where"
 OUT_OF_PERIOD = "outside --since and --until"
 NOT_A_SEARCH = "not a search"
 CRAWLER = "from a crawler"
-NOT_GEOTAGGED = "not geotagged"
+NOT_GEOTAGGED = "with no position"
+OUTSIDE_AREAS = "outside --areas"
 ZERO_COUNT = "count of zero"
 SUBTOTAL = "subtotal of other rows"
 # A sound log is full of these, so they do not make it unusable.
-ROUTINE = (NOT_SELECTED, OUT_OF_PERIOD, NOT_A_SEARCH, CRAWLER, NOT_GEOTAGGED, ZERO_COUNT, SUBTOTAL)
+ROUTINE = (
+    NOT_SELECTED,
+    OUT_OF_PERIOD,
+    NOT_A_SEARCH,
+    CRAWLER,
+    NOT_GEOTAGGED,
+    OUTSIDE_AREAS,
+    ZERO_COUNT,
+    SUBTOTAL,
+)
 
 MALFORMED = "malformed line"
 EMPTY_QUERY = "empty query"
 NOT_UTF8 = "query not percent-encoded as UTF-8"
 LONG_QUERY = "query too long"
-NO_POSITION = "missing or unreadable position"
+NO_POSITION = "unreadable position"
 OUT_OF_RANGE = "coordinates out of range"
 PLACEHOLDER = "placeholder position"
 IMPRECISE = "located only to a country or state"
@@ -45,7 +56,8 @@ _ADVICE = {
     BAD_TIME: ". Name another column with --time-column, or pass --time-column none",
     IMPRECISE: ". To use such rows, pass --keep-imprecise",
     PLACEHOLDER: ". To use such rows, pass --keep-imprecise",
-    OUT_OF_RANGE: ". Positions must be degrees, within ±90 and ±180 rather than 0 to 360",
+    OUT_OF_RANGE: ". Positions must be degrees, within ±90 and ±180: "
+    "if these are projected, as in metres, convert them to WGS 84",
     AMBIGUOUS_PLACE: ". Add a state or country column",
     UNKNOWN_ADDRESS: ". Behind a proxy, name the visitor's address with --ip-column",
 }
@@ -84,11 +96,17 @@ class Report:
     culprits: dict[tuple[str, str], Culprit] = field(default_factory=dict)  # by cause and cell
     matches: Counter[str] = field(default_factory=Counter)  # batches that meet each --where
     first_malformed: str = ""
+    swaps: Swaps = field(default_factory=Swaps)
+    usual_parameters: int = 0  # rows with one, in a log taken to have none
+    unreadable: dict[str, str] = field(default_factory=dict)  # files passed over, and why
 
     def add(self, other: Report) -> None:
         self.kept += other.kept
         self.skipped.update(other.skipped)
         self.matches.update(other.matches)
+        self.swaps.add(other.swaps)
+        self.usual_parameters += other.usual_parameters
+        self.unreadable = other.unreadable | self.unreadable
         self.first_malformed = self.first_malformed or other.first_malformed
         for key, culprit in other.culprits.items():
             self.culprits.setdefault(key, Culprit()).add(culprit)
@@ -115,6 +133,8 @@ class Report:
         faults = [cause for cause in self.skipped if cause not in ROUTINE]
         unusable = sum(self.skipped[cause] for cause in faults)
         judged = self.kept + self.skipped[OUT_OF_PERIOD] + unusable
+        for file, reason in sorted(self.unreadable.items()):
+            warn(f"passed over what could not be read of {file}: {reason}")
         if not self.kept and not self.skipped:
             raise InputError(f"{name} has no rows")
         if unmatched := [condition for condition, rows in self.matches.items() if not rows]:
@@ -156,14 +176,18 @@ class RowFilter:
         rows = np.flatnonzero(self.alive & (indices >= 0))
         self._blamed.append((cause, cells, rows, indices[rows]))
 
-    def settle(self, users: np.ndarray | None, amounts: np.ndarray | None) -> None:
+    def settle(
+        self, users: np.ndarray | None, amounts: np.ndarray | None, *, is_public: bool
+    ) -> None:
         """Report the blamed cells, now that it is known who stands behind each row."""
         for cause, cells, rows, indices in self._blamed:
             sizes = np.bincount(indices)
             for index in np.argsort(-sizes)[: min(np.count_nonzero(sizes), _CELLS_KEPT)]:
                 own = rows[indices == index]
                 culprit = Culprit(len(own))
-                if users is not None:
+                if is_public:
+                    culprit.amount = DEFAULT_MIN_USERS
+                elif users is not None:
                     culprit.users = set(np.unique(users[own])[:DEFAULT_MIN_USERS].tolist())
                 else:
                     culprit.amount = len(own) if amounts is None else np.nansum(amounts[own])

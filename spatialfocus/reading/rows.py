@@ -1,5 +1,6 @@
 """Opening an input, and streaming its rows."""
 
+import contextlib
 import copy
 import functools
 import itertools
@@ -9,22 +10,25 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spatialfocus.reading import tables
-from spatialfocus.reading.columns import Columns
+from spatialfocus.reading.columns import Columns, MissingColumn
 from spatialfocus.reading.convert import convert
 from spatialfocus.reading.files import Files, stored, with_constants
-from spatialfocus.reading.formats.base import Piece
+from spatialfocus.reading.formats.base import Format, Piece
 from spatialfocus.reading.layout import Layout, Purpose
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.positions import Locators
 from spatialfocus.reading.report import Report
 from spatialfocus.reading.sources import Inputs
+from spatialfocus.reading.urls import two_parameters
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note, progress_bar
 from spatialfocus.runtime.threads import thread_map
+lazy from spatialfocus.places.areas import Areas
 
-Converted = tuple[pa.RecordBatch, Report]
+type Converted = tuple[pa.RecordBatch | None, Report]
 
 
 def open_rows(
@@ -43,16 +47,17 @@ def open_documents(
     inputs: Inputs,
     options: ReadOptions | None = None,
     *,
-    located: bool,
+    located: bool | None,
     keep: Sequence[str] = (),
     keep_if_present: Sequence[str] = (),
 ) -> Rows:
     """Open texts for a geolocator. Times are read only for `since` and `until`.
 
-    Unless `located`, no position is needed, plain text has a document on each line, and every row
-    comes through, empty or not. A file may lack the columns of `keep_if_present`.
+    If `located` is None, positions are read if the input has them. If it is False, none are read,
+    plain text has a document on each line, and every row comes through, empty or not. A file may
+    lack the columns of `keep_if_present`.
     """
-    purpose = Purpose.EXAMPLES if located else Purpose.DOCUMENTS
+    purpose = {True: Purpose.EXAMPLES, None: Purpose.LABELLED, False: Purpose.DOCUMENTS}[located]
     kept = dict.fromkeys(keep_if_present, False) | dict.fromkeys(keep, True)
     return Rows(inputs, options or ReadOptions(), purpose, kept)
 
@@ -71,6 +76,8 @@ class Rows:
 
     A batch has `text`, `lat` and `lon`; `time` (Unix seconds), `user` (a 64-bit hash) and `count`
     where the input has them; `total` in a table of counts; and `keep:NAME` for each kept column.
+    Data by area has `area`, a key for `areas`, and its `lat` and `lon` are the area's middle. In an
+    index, `total` is the place's people, and `count` over `total` is in proportion to the index.
     `time_unit` is the finest that the times tell: "hour", "day", "month" or "year".
     `on_batch` may be set to a function that sees each batch on its way to the consumer.
     """
@@ -88,10 +95,14 @@ class Rows:
         self._layouts: dict[Any, Layout] = {}
         first = next(self.files(), None)
         if first is None:
-            raise InputError(f"{self.name} is empty: it has no rows")
+            reasons = self.report.unreadable.values()
+            raise InputError(next(iter(reasons), f"{self.name} is empty: it has no rows"))
         layout = first.layout
         self._first_name, self._shape = first.columns.source, _shape(layout)
-        self.is_table = layout.is_table
+        self._kind, self._positions = _kind(layout), layout.positions
+        self.is_table, self.is_index = layout.is_table, layout.is_index
+        self.has_position = bool(layout.positions)
+        self.has_area = bool(layout.positions and layout.positions.has_area)
         self.has_time, self.has_user = bool(layout.timing), bool(layout.users)
         self.time_unit = layout.timing.unit if layout.timing else None
         self.dates_only = self.time_unit in ("day", "month", "year")
@@ -107,12 +118,15 @@ class Rows:
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Stream the rows. At the end, warn of those skipped, or raise if too few were usable."""
         batches = self._converted()
-        if self.is_table:
+        in_polygons = self._positions and self._positions.polygons
+        if self.is_table and not self.is_index:
             listed = self.options.totals is not None
             if listed or not self._shape["total"]:
                 batches = self._with_totals(batches)
             batches = tables.checked(batches, self.name, listed=listed)
-        for batch in batches:
+            if in_polygons and (whole := list(batches)):
+                batches = iter(tables.added_up_by_area(pa.Table.from_batches(whole)))
+        for batch in map(self._at_middles, batches) if in_polygons else batches:
             if self.on_batch:
                 self.on_batch(batch)
             yield batch
@@ -138,6 +152,10 @@ class Rows:
         """Add up the reports of the shares, then warn or raise as `batches` does."""
         for report in reports:
             self.report.add(report)
+        if self._positions:
+            self._positions.coordinates.check(self.report.swaps, self.name)
+        if 10 * self.report.usual_parameters > self.kept > self.report.usual_parameters:
+            raise two_parameters(self.name)
         self.report.check(self.name, self.options.max_skipped)
         is_log = self._purpose == Purpose.QUERIES and not self.is_table
         if is_log and not self.has_user and self.options.user_column is None:
@@ -146,15 +164,47 @@ class Rows:
                 "repeats can be shown: if a column identifies users, name it with --user-column"
             )
 
+    def areas(self, keys: Iterable[str]) -> Areas:
+        """The areas that values of the column `area` stand for."""
+        assert self._positions
+        return self._positions.areas(list(keys))
+
     def files(self) -> Iterator[File]:
         """The files that are not empty. Those with the same columns are read in the same way."""
         for number in self._numbers:
-            if file := self._files.open(number):
-                columns = Columns(file, self._files, self.options)
-                key = file.kind, *columns.names
-                if key not in self._layouts:
-                    self._layouts[key] = Layout.find(columns, self._purpose, self._keep)
-                yield File(number, columns, self._layouts[key])
+            file = None
+            with self._unless_unreadable(number, self.report):
+                file = self._files.open(number)
+            if file:
+                try:
+                    yield self._understood(number, file)
+                except MissingColumn as error:
+                    with self._unless_unreadable(number, self.report):
+                        raise error
+
+    def _understood(self, number: int, file: Format, *, retry: bool = True) -> File:
+        columns = Columns(file, self._files, self.options)
+        if (key := (file.kind, file.is_index, frozenset(columns.names))) not in self._layouts:
+            try:
+                self._layouts[key] = Layout.find(columns, self._purpose, self._keep)
+            except MissingColumn:
+                if not retry:
+                    raise
+                self._files.find_rare_fields(file)
+                return self._understood(number, file, retry=False)
+        return File(number, columns, self._layouts[key])
+
+    @contextlib.contextmanager
+    def _unless_unreadable(self, number: int, report: Report) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if len(self._files) == 1:
+                raise
+            if not self.options.skip_unreadable:
+                advice = "To read the other files, pass --skip-unreadable"
+                raise InputError(f"{error.with_flags}. {advice}") from error
+            report.unreadable[self._files.name_of(number)] = error.with_flags
 
     def _converted(self) -> Iterator[pa.RecordBatch]:
         self.report = Report()
@@ -164,20 +214,29 @@ class Rows:
             for batch, report in thread_map(lambda job: job(), jobs):
                 self.report.add(report)
                 bar.update(report.kept + report.skipped.total())
-                if len(batch):
+                if batch:
                     yield batch
 
     def _jobs(self, locators: Locators) -> Iterator[Callable[[], Converted]]:
         for file in self.files():
-            names = stored(file.columns.file, file.layout.used_columns())
-            for number, piece in enumerate(file.columns.file.pieces(names)):
+            for number, piece in enumerate(self._pieces(file)):
                 self._check_shape(file)
                 yield functools.partial(self._convert, file, number, piece, locators)
 
+    def _pieces(self, file: File) -> Iterator[Piece]:
+        with self._unless_unreadable(file.number, self.report):
+            yield from file.columns.file.pieces(
+                stored(file.columns.file, file.layout.used_columns())
+            )
+
     def _convert(self, file: File, number: int, piece: Piece, locators: Locators) -> Converted:
-        raw = with_constants(piece(), file.columns.file, file.layout.used_columns())
+        raw, report = None, Report()
+        with self._unless_unreadable(file.number, report):
+            raw = with_constants(piece(), file.columns.file, file.layout.used_columns())
+        if raw is None:
+            return None, report
         origin = f"{file.columns.file.constants.get('filename')!a}\0{file.number}\0{number}"
-        batch, report = convert(raw, file.layout, self._purpose, locators, origin)
+        batch, report = convert(raw, file.layout, self._purpose, locators, file.columns, origin)
         if raw.malformed and raw.first_malformed and not self.report.first_malformed:
             report.first_malformed = raw.first_malformed()
         return batch, report
@@ -189,11 +248,20 @@ class Rows:
                     f"only one of {self._first_name} and {file.columns.source} has a {role} "
                     f"column: read them apart, or pass --{role}-column none"
                 )
-        if file.layout.is_table != self.is_table:
+        if (kind := _kind(file.layout)) != self._kind:
             raise InputError(
-                f"one of {self._first_name} and {file.columns.source} is a log and the other a "
-                "table of counts: read them apart"
+                f"{self._first_name} is {self._kind} and {file.columns.source} {kind}: "
+                "read them apart"
             )
+
+    def _at_middles(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        assert self._positions and self._positions.polygons
+        areas = self._positions.polygons.areas
+        indices = pc.index_in(batch["area"], pa.array(areas.keys))
+        for name, degrees in zip(("lat", "lon"), areas.middles, strict=True):
+            at = batch.schema.get_field_index(name)
+            batch = batch.set_column(at, name, pa.array(degrees).take(indices))
+        return batch
 
     def _with_totals(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if not (rows := list(batches)):
@@ -213,3 +281,8 @@ class Rows:
 def _shape(layout: Layout) -> dict[str, bool]:
     roles = layout.roles()
     return {role: role in roles for role in ("time", "user", "count", "total")}
+
+
+def _kind(layout: Layout) -> str:
+    kind = "an index" if layout.is_index else "a table of counts" if layout.is_table else "a log"
+    return kind + " by area" * bool(layout.positions and layout.positions.has_area)

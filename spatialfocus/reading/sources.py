@@ -28,7 +28,10 @@ _LINES_COUNTED_BYTES = 256 << 20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
 _ROTATED_OR_COMPRESSED = re.compile(r"([.-]\d+)?(\.(gz|gzip|zst|zstd|bz2))?$", re.IGNORECASE)
 _DATA_SUFFIXES = re.compile(r"|\.(csv|tsv|tab|txt|log|(geo|nd)?json|jsonl|parquet|pq|xlsx?|ods)")
-_NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
+# The last two are what Cloudflare writes to try a folder out.
+_NOT_DATA = re.compile(
+    r"[._]|~\$|readme|licen[cs]e|ownership-challenge|test\.txt\.gz$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
 
 _PLACE = ["lat", "lon"]
+_FEW_ONES = 0.05
 _DECIMALS = 5  # a metre: two files may write one place with different numbers of digits
 
 
@@ -23,7 +24,7 @@ def with_summed_totals(table: pa.Table, name: str) -> list[pa.RecordBatch]:
     if len(pc.unique(table["text"])) < 2:
         raise InputError(
             f"{name} has one term and no totals, so its share of each place is unknown: "
-            "add a total column, or list every place's total in a file for --totals"
+            "name a column with --total-column, or list every place's total in a file for --totals"
         )
     frame = table.to_pandas()
     is_subtotal = frame["text"].str.match(SUBTOTAL)
@@ -56,7 +57,7 @@ def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.
         raise InputError(
             f"--totals lacks the place{' or time' * ('time' in keys)} of {len(unlisted):,} rows of "
             f"{name}, first for {_term(*unlisted[['text', 'count']].iloc[0])}: "
-            "list every place, with the same coordinates"
+            "list every place, written in the same way"
         )
     if "time" in frame and "time" not in keys and (times := frame["time"].nunique()) > 1:
         note(
@@ -69,12 +70,22 @@ def with_listed_totals(table: pa.Table, totals: pa.Table, name: str) -> list[pa.
     return _batches(pd.concat([frame, places.assign(count=0.0)]), table.schema)
 
 
+def added_up_by_area(table: pa.Table) -> list[pa.RecordBatch]:
+    """Give each row the total of all the places in its area."""
+    frame = table.to_pandas()
+    keys = [key for key in _keys(frame) if key not in _PLACE]
+    totals = frame.drop_duplicates(_keys(frame)).groupby(keys, as_index=False)["total"].sum()
+    whole = frame.groupby([*keys, "text"], as_index=False, dropna=False, sort=False)
+    sums = whole.agg({"count": "sum", "lat": "first", "lon": "first"})
+    return _batches(sums.merge(totals, on=keys), table.schema)
+
+
 def checked(
     batches: Iterable[pa.RecordBatch], name: str, *, listed: bool
 ) -> Iterator[pa.RecordBatch]:
     """Refuse counts above their totals, and a table that hides the places without its term."""
     terms: set[str] = set()
-    shows_absence = listed
+    shows_absence, rows, ones = listed, 0, 0
     for batch in batches:
         excess = batch.filter(pc.greater(batch["count"], pc.multiply(batch["total"], 1 + 1e-9)))
         if len(excess):
@@ -85,10 +96,14 @@ def checked(
                 "a total is the number of all queries of that place and time"
             )
         if not shows_absence:
+            rows, ones = rows + len(batch), ones + pc.less_equal(batch["count"], 1).true_count
             terms.update(pc.unique(batch["text"])[:2].tolist())
             shows_absence = len(terms) > 1 or bool(pc.equal(batch["count"], 0).true_count)
         yield batch
-    if terms and not shows_absence:
+    # Where many places have the term once, about as many would have none.
+    if terms and not shows_absence and ones <= _FEW_ONES * rows:
+        note(f"{name} has one term and no count of 0, so it is taken to list every place")
+    elif terms and not shows_absence:
         raise InputError(
             f"{name} has one term and only the places where it occurs, but the others matter too: "
             "add them as rows with a count of 0, or list every place in a file for --totals"
@@ -100,7 +115,7 @@ def _term(text: str, count: float) -> str:
 
 
 def _keys(frame: pd.DataFrame) -> list[str]:
-    return [name for name in frame if name in (*_PLACE, "time") or name.startswith(KEEP)]
+    return [name for name in frame if name in (*_PLACE, "area", "time") or name.startswith(KEEP)]
 
 
 def _batches(frame: pd.DataFrame, schema: pa.Schema) -> list[pa.RecordBatch]:

@@ -3,6 +3,7 @@
 import datetime
 import functools
 import re
+import zoneinfo
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -92,6 +93,8 @@ class Clock:
                 if (numbers := try_cast(values, kind)) is not None:
                     return self._from_numbers(numbers)
         text = to_text(values)
+        if pc.ends_with(text, "]").true_count:  # Java names the zone after its offset
+            text = pc.replace_substring_regex(text, r"(Z|[-+][\d:]+)\[[^]]*\]$", r"\1")
         for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.timestamp("ns", "UTC")):
             if (times := try_cast(text, kind)) is not None:
                 return self._seconds(times)
@@ -178,12 +181,16 @@ class Clock:
         return day
 
     def _from_local(self, seconds: np.ndarray) -> np.ndarray:
-        if self.timezone in (None, "UTC"):
+        if self.timezone is None or self.timezone == "UTC":
             return seconds
         known = (seconds >= _EARLIEST) & (seconds < _LATEST)
-        local = pa.array(np.where(known, seconds, 0).astype(np.int64), pa.timestamp("s"), ~known)
-        zoned = pc.assume_timezone(local, self.timezone, ambiguous="earliest", nonexistent="latest")
-        return floats(zoned.cast(pa.int64()))
+        # Arrow has a zone database of its own, which may not be the one that --since goes by.
+        # Clocks change only at quarter hours.
+        quarters = pa.array(np.where(known, seconds, 0) // 900 * 900).dictionary_encode()
+        zone, start = zoneinfo.ZoneInfo(self.timezone), datetime.datetime(1970, 1, 1)
+        moments = (start + datetime.timedelta(seconds=at) for at in quarters.dictionary.tolist())
+        offsets = np.array(list(map(zone.utcoffset, moments)), "m8[s]").astype(float)
+        return np.where(known, seconds - offsets[quarters.indices.to_numpy()], np.nan)
 
     def needs_zone(self, values: pa.Array) -> bool:
         """Whether any of the times is local, rather than a Unix time or one with an offset."""

@@ -86,7 +86,7 @@ class Timing:
             options = options.for_whole_days(where)
         header = time_of_day or name
         zone = unit_of(header) or re.sub(r"^.*[ _-]|^[^ _-]*$", "", header)
-        timezone = "UTC" if _UTC.fullmatch(zone) else options.timezone
+        timezone = "UTC" if _UTC.fullmatch(zone) else columns.export.timezone or options.timezone
         clock = _with_order(Clock(where, timezone, options.date_order, numbers), columns, name)
         if (
             not (timezone or dates_only)

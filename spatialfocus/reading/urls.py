@@ -1,7 +1,7 @@
 """The query in a URL, a request line or a bare query string."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import unquote_plus
 
 import numpy as np
@@ -9,13 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spatialfocus.reading.values import on_distinct, to_text
+from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.kernels import kernel
 from spatialfocus.text.utf8 import as_strings, strings_from_buffers, utf8_buffers
 
-_PARAMETERS = ("q", "query", "search", "search_term", "search_query", "keyword", "keywords")
+USUAL_PARAMETERS = ("q", "query", "search", "search_term", "search_query", "keyword", "keywords")
 # These often mean something else, so they count only in a log that has none of the above.
 _DOUBTFUL_PARAMETERS = ("s", "k", "term", "text", "searchTerm", "wd")
-_ASSET = r"(?i)^[^?]*(?:\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|js|woff2?)|/_next/image)\?"
+_ASSET = r"(?i)^[^?=]*(?:\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|js|woff2?)|/_next/image)(?:\?|$)"
+_PLENTY, _ENOUGH_ROWS = 100, 200_000  # distinct queries, and rows, that settle the parameter
 _ESCAPE = r"%[2-7C-Fc-f][0-9A-Fa-f]"
 
 _AMPERSAND, _QUESTION_MARK, _HASH, _PERCENT, _PLUS, _SPACE = b"&?#%+ "
@@ -23,10 +25,35 @@ _PROTOCOL = np.frombuffer(b" HTTP/", np.uint8)
 _HEX = np.array([int(chr(b), 16) if b in b"0123456789abcdefABCDEF" else -1 for b in range(256)])
 
 
-def search_parameters(sample: pa.Array) -> tuple[str, ...]:
+def search_parameters(pieces: Iterable[pa.Array], where: str) -> tuple[str, ...]:
     """The parameters that may hold the query, in order of preference."""
-    found = from_urls(sample, _PARAMETERS)
-    return _PARAMETERS + (_DOUBTFUL_PARAMETERS if found.null_count == len(found) else ())
+    usual: set[str] = set()
+    doubtful: set[str] = set()
+    rows = 0
+    for urls in pieces:
+        found = from_urls(urls, USUAL_PARAMETERS)
+        others = from_urls(urls.filter(found.is_null()), _DOUBTFUL_PARAMETERS).drop_null()
+        usual.update(found.drop_null().unique()[:_PLENTY].tolist())
+        # A number is more likely a size or a page than a search.
+        doubtful.update(others.filter(pc.invert(pc.utf8_is_digit(others))).unique().tolist())
+        rows += len(urls)
+        if len(usual) >= _PLENTY or (rows >= _ENOUGH_ROWS and (usual or doubtful)):
+            break
+    if 0 < len(usual) < _PLENTY <= len(doubtful):
+        raise two_parameters(where)
+    return USUAL_PARAMETERS + (() if usual else _DOUBTFUL_PARAMETERS)
+
+
+def two_parameters(where: str) -> InputError:
+    return InputError(
+        f"some URLs of {where} have a parameter such as q=, and others one such as s=: "
+        "name the one that holds searches with --query-parameter"
+    )
+
+
+def is_asset(paths: pa.Array) -> pa.Array:
+    """Whether each URL or path is an image's, a script's, a style's or a font's."""
+    return pc.match_substring_regex(to_text(paths), _ASSET)
 
 
 def from_urls(urls: pa.Array, parameters: Sequence[str]) -> pa.Array:
@@ -49,7 +76,7 @@ def from_urls(urls: pa.Array, parameters: Sequence[str]) -> pa.Array:
         encoded = pc.match_substring_regex(queries, _ESCAPE)
         again = on_distinct(unescape, queries.filter(encoded))
         queries = pc.replace_with_mask(queries, encoded, again)
-    other = pc.or_(np.diff(bounds) == 0, pc.match_substring_regex(urls, _ASSET))
+    other = pc.or_(np.diff(bounds) == 0, is_asset(urls))
     return pc.if_else(other, None, queries)
 
 

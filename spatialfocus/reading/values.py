@@ -122,6 +122,10 @@ def to_degrees(values: pa.Array) -> np.ndarray:
     >>> to_degrees(pa.array(["-71,5", "42°30′ S", "north"])).tolist()
     [-71.5, -42.5, nan]
     """
+    if pa.types.is_float32(
+        values.type
+    ):  # its further digits are noise, and may cross a cell's edge
+        return floats(values).round(5)
     if _is_number(values):
         return floats(values)
     text = to_text(values)

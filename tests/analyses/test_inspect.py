@@ -21,7 +21,7 @@ def test_a_mostly_unusable_log_is_described():
     found = facts(inspect(LOG))
     assert found["columns", "position"] == "lat, lon"
     assert (found["rows", "kept"], found["rows", "users"]) == ("40", "31")
-    assert found["skipped", "missing or unreadable position"] == "50"
+    assert found["skipped", "with no position"] == "50"
     assert found["time", "last"] == "2024-03-11T08:30:00Z"
     assert (found["extent", "lat"], found["extent", "lon"]) == ("42°N to 65°N", "72°W to 21°W")
     assert found["busiest places", "Boston, MA, US"] == found["busiest terms", "sox"] == "30"

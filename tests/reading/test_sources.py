@@ -11,7 +11,7 @@ import pytest
 import shapely
 
 import spatialfocus
-from spatialfocus.reading import ReadOptions, open_documents, open_rows
+from spatialfocus.reading import ReadOptions, exports, open_documents, open_rows
 from tests.reading.samples import FULL, LOG, assert_is_the_log, read, table_of
 
 ROWS = list(FULL.itertuples())
@@ -108,6 +108,56 @@ def twitter_v2_page(rows):
     return {"data": list(map(tweet_v2, rows)), "includes": {"places": places}, "meta": {}}
 
 
+def algolia_cut_entry(row):
+    """Bodies are indented, and cut at 1,000 characters."""
+    facets = quote(json.dumps([f"facet{number}" for number in range(90)]))
+    search = {"params": f"query={quote(row.query)}&facets={facets}"}
+    search = {"query": row.query, "facets": facets} if row.Index % 2 else search
+    body = json.dumps({"requests": [{"indexName": "shop"} | search]}, indent=1)
+    return {"timestamp": row.time.isoformat(), "ip": row.ip, "query_body": body[:1000]}
+
+
+def twarc_tweet(row):
+    geo = {
+        "place_id": "p",
+        "country": "Chad",
+        "geo": {"bbox": [row.lon - 0.1, row.lat, row.lon + 0.1, row.lat]},
+    }
+    if row.Index % 4 == 1:
+        geo |= {"coordinates": {"coordinates": [row.lon, row.lat]}, "geo": {"bbox": [9, 9, 9, 9]}}
+    tweet = {"id": "1", "text": row.query, "author_id": row.user, "created_at": str(row.time)}
+    return tweet | {"geo": geo, "author": {"id": row.user, "location": "Lima", "created_at": "?"}}
+
+
+def matomo_visit(row):
+    utc = row.time.value // 10**9
+    local = utc + 2 * 3600
+    actions = [{"type": "action", "url": "/?q=other", "timestamp": local - 40}]
+    actions += [{"type": "search", "siteSearchKeyword": row.query, "timestamp": local}]
+    visit = {"idVisit": row.Index, "visitorId": row.user, "userId": None, "searches": "3"}
+    visit |= {"latitude": str(row.lat), "longitude": str(row.lon), "city": row.city}
+    return visit | {"firstActionTimestamp": utc - 40, "actionDetails": actions}
+
+
+def w3c_log(fields, rows, separator, escape=quote_plus):
+    def line(row, stem="/find"):
+        values = {"date": row.time.strftime("%Y-%m-%d"), "time": row.time.strftime("%H:%M:%S")}
+        values |= {"c-ip": row.ip, "s-ip": "13.0.0.1", "cs-uri-stem": stem, "cs(Cookie)": '"a'}
+        values |= {"cs-uri-query": f"q={escape(row.query)}", "cs(User-Agent)": quote(BROWSER)}
+        return separator.join(values.get(name, "-") for name in fields.split()) + "\r\n"
+
+    requests = [*map(line, rows), line(rows[0], "/logo.png")]
+    return f"#Version: 1.0\r\n#Fields: {fields}\r\n" + "".join(requests)
+
+
+IIS = "date time s-ip cs-uri-stem cs-uri-query cs-username c-ip cs(User-Agent)"
+CLOUDFRONT = "date time c-ip cs-uri-stem cs(User-Agent) cs-uri-query cs(Cookie) x-forwarded-for"
+
+
+def behind_proxy(row, before=""):
+    return f'{request(row._replace(ip="13.0.0.1"))}{before} "{row.ip}, 13.0.0.2"'
+
+
 def feature(row):
     properties = {"Query": row.query, "user_id": row.user, "timestamp": str(row.time)}
     point = {"type": "Point", "coordinates": [row.lon, row.lat]}
@@ -158,15 +208,67 @@ EXPORTS = {
     "algolia.json": json.dumps({"logs": list(map(algolia_entry, ROWS))}, indent=1),
     "algolia.jsonl": lines(map(algolia_entry, ROWS)),
     "twitter-v1.jsonl": lines([*UNTAGGED, *map(tweet_v1, ROWS)]),
+    "twitter-pages.jsonl": lines([{"meta": {"result_count": 0}}, twitter_v2_page(ROWS)]),
+    "twarc.jsonl": lines(map(twarc_tweet, ROWS)),
+    "twarc.csv": pd.json_normalize(list(map(twarc_tweet, ROWS))).to_csv(),
+    "matomo.json": json.dumps(list(map(matomo_visit, ROWS))),
+    "algolia-cut.json": json.dumps({"logs": list(map(algolia_cut_entry, ROWS))}),
+    "w3c-iis.log": w3c_log(IIS, ROWS[:30], " ") + w3c_log(f"s-port {IIS}", ROWS[30:], " "),
+    "w3c-cloudfront.gz": gzip.compress(
+        w3c_log(CLOUDFRONT, ROWS, "\t", lambda query: quote(quote_plus(query), "+")).encode()
+    ),
+    "access-proxy.log": "\n".join(map(behind_proxy, ROWS)),
+    "access-more.log": "\n".join(behind_proxy(row, ' 0.012 "13.0.0.9:80"') for row in ROWS),
+    "java.csv": LOG.assign(
+        time=[f"{t.isoformat()}[Europe/Oslo]" for t in LOG.time.dt.tz_convert("Europe/Oslo")]
+    ).to_csv(),
     "twitter-v2.jsonl": lines([twitter_v2_page(ROWS[:30]), twitter_v2_page(ROWS[30:])]),
 }
-BY_ADDRESS = ("ip.csv", "access", "vhosts", "common", "algolia")
+BY_ADDRESS = ("ip.csv", "access", "vhosts", "common", "algolia", "w3c")
 
 
 @pytest.mark.parametrize("name", EXPORTS)
 def test_every_source_reads_as_the_clean_log(name, save, database):
     geoip = database if name.startswith(BY_ADDRESS) else None
     assert_is_the_log(read(save(EXPORTS[name], name), geoip=geoip))
+
+
+def test_every_declared_export_has_a_sample(save, database):
+    opened = (
+        open_rows(save(content, name), ReadOptions(geoip=database))
+        for name, content in EXPORTS.items()
+        if name.startswith(("twitter", "cloudflare", "w3c", "ga4", "algolia", "matomo"))
+    )
+    found = {next(rows.files()).columns.export.name for rows in opened}
+    assert found == {export.name for export in exports.EXPORTS}
+
+
+def test_times_that_are_utc_by_their_makers_word_ignore_the_zone(save, database, tmp_path):
+    spark = pa.Table.from_pandas(LOG.assign(time=LOG.time.dt.tz_localize(None)))
+    pq.write_table(spark, tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False)
+    for path in (tmp_path / "a", save(EXPORTS["w3c-iis.log"])):
+        assert_is_the_log(read(path, geoip=database, timezone="Asia/Tokyo"))
+
+
+def test_the_views_that_polars_writes():
+    table = pa.Table.from_pandas(with_position(geometry=shapely.to_wkb(POINTS)))
+    views = {"geometry": pa.binary_view(), "query": pa.string_view(), "user": pa.string_view()}
+    assert_is_the_log(
+        read(pa.table({n: table[n].cast(views.get(n, table[n].type)) for n in table.column_names}))
+    )
+
+
+def test_visitors_in_place_of_the_proxy_at_the_start_of_a_line(save, database):
+    listed = [row._replace(ip=row.ip + ", 13.0.0.2" * (row.Index % 2 == 0)) for row in ROWS]
+    found = read(save("\n".join(map(request, listed)), "access.log"), geoip=database)
+    assert_is_the_log(found.sort_values("time"))
+
+
+def test_a_report_from_google_analytics(save):
+    title = "# ------------\n# Searches\n# 20250101-20250131\n# ------------\n\n"
+    rows = "Search term,Town/City,Country,Event count\n"
+    rows += "bap,Leeds,United Kingdom,7\nbap,(not set),France,2"
+    assert read(save(title + rows)).round().values.tolist() == [["bap", 54, -2, 7]]
 
 
 def test_sources_give_the_same_counts(save, database):

@@ -9,6 +9,8 @@ from spatialfocus.reading.formats.columnar import InMemoryTable, Parquet
 from spatialfocus.reading.formats.delimited import Delimited, has_header
 from spatialfocus.reading.formats.json_lines import JsonLines, looks_like_json
 from spatialfocus.reading.formats.lines import PlainText
+from spatialfocus.reading.formats.trends import Trends, is_trends
+from spatialfocus.reading.formats.w3c_log import W3cLog, is_w3c
 from spatialfocus.reading.formats.workbook import Workbook
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source
@@ -31,11 +33,13 @@ def open_format(source: Any, options: ReadOptions, *, plain_text: bool) -> Forma
         case "xlsx":
             return Workbook(source, options)
         case "json":
-            return JsonLines(source)
+            return file if (file := JsonLines(source)).first_block else None
         case "access-log":
-            return AccessLog(source)
+            return W3cLog(source) if is_w3c(head) else AccessLog(source)
         case "text":
             return PlainText(source)
+    if is_trends(head) and not (plain_text or options.text_column):
+        return Trends(source)
     return Delimited(source, options, every_row=plain_text)
 
 
@@ -58,6 +62,8 @@ def _detect(source: Source, head: bytes, options: ReadOptions, plain_text: bool)
         )
     if looks_like_json(head) or source.suffix in (".json", ".jsonl", ".ndjson"):
         return "json"
+    if is_w3c(head):
+        return "access-log"
     if source.suffix in (".csv", ".tsv"):
         return "csv"
     if first_request(head):

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from spatialfocus.reading.limits import MAX_COLUMNS
 from spatialfocus.runtime.errors import InputError
+lazy from spatialfocus.reading.exports import Export
 
 BATCH_ROWS = 1 << 17
 
@@ -39,6 +40,8 @@ class Format(ABC):
     columns: list[str]
     delimiter: str | None = None
     rereadable = True
+    is_index = False  # its counts are an index, of at most 100
+    export: Export | None = None  # where the format itself knows what its columns are
     constants: Mapping[str, str] = frozendict()  # the columns that its path gives it
 
     @abstractmethod
@@ -48,6 +51,11 @@ class Format(ABC):
     def preview(self, names: Sequence[str]) -> Iterator[Piece]:
         """Pieces for a caller that may stop early. A pipe gives one, and can still be read."""
         return self.pieces(names)
+
+    @property
+    def listed_columns(self) -> list[str]:
+        """Those that messages may name."""
+        return self.columns
 
     @property
     def kind(self) -> tuple[type, str | None]:

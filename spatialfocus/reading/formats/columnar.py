@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +15,9 @@ from spatialfocus.reading.sources import Source
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.threads import slices
 
-Path = tuple[str, ...]
+type Path = tuple[str, ...]
+
+_WITHOUT_VIEWS = {"binary_view": pa.binary(), "string_view": pa.string()}
 
 
 class Parquet(Format):
@@ -25,12 +27,16 @@ class Parquet(Format):
         self.name, self.file = source.name, source.seekable()
         with self._open() as file:
             self.paths = dict(_leaves(file.schema_arrow))
+            # Spark and Hive write instants in this old type, which Arrow takes for local times.
+            self.instants = {one.path for one in file.schema if one.physical_type == "INT96"}
         self.columns = list(self.paths)
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[Any]:
         try:
-            with pq.ParquetFile(self.file, buffer_size=1 << 20, pre_buffer=False) as file:
+            with pq.ParquetFile(
+                self.file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="ms"
+            ) as file:
                 yield file
         except (OSError, pa.ArrowException) as error:
             raise InputError(
@@ -41,7 +47,7 @@ class Parquet(Format):
         paths = {name: self.paths[name] for name in names}
         with self._open() as file:
             for batch in file.iter_batches(rows, columns=list({p[0]: 0 for p in paths.values()})):
-                yield functools.partial(_pick, batch, paths)
+                yield functools.partial(_pick, batch, paths, self.instants)
 
     def preview(self, names: Sequence[str]) -> Iterator[Piece]:
         return self.pieces(names, SAMPLE_ROWS)
@@ -95,7 +101,7 @@ def _leaves(fields: Any, parent: Path = ()) -> Iterator[tuple[str, Path]]:
             yield ".".join(path), path
 
 
-def _pick(table: Any, paths: dict[str, Path]) -> Raw:
+def _pick(table: Any, paths: dict[str, Path], instants: Container[str] = ()) -> Raw:
     columns = {}
     for name, (top, *inner) in paths.items():
         column = table.column(table.schema.names.index(top))
@@ -103,5 +109,10 @@ def _pick(table: Any, paths: dict[str, Path]) -> Raw:
         column = pc.struct_field(column, inner) if inner else column
         if isinstance(column, pa.ExtensionArray) and column.type != pa.uuid():
             column = column.storage
-        columns[name] = column.dictionary_decode() if hasattr(column, "dictionary") else column
+        column = column.dictionary_decode() if hasattr(column, "dictionary") else column
+        # Few of Arrow's functions take the views that Polars writes.
+        plain = (
+            pa.timestamp("ms", "UTC") if name in instants else _WITHOUT_VIEWS.get(str(column.type))
+        )
+        columns[name] = column.cast(plain) if plain else column
     return Raw(columns, table.num_rows)

@@ -5,7 +5,7 @@ import functools
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from spatialfocus.reading.columns import DOCUMENT_NAMES, USUAL_NAMES, column_key, header_score
-from spatialfocus.reading.formats import quotes
+from spatialfocus.reading.formats import headerless, quotes
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat
 from spatialfocus.reading.limits import MAX_LINE_BYTES
@@ -22,6 +22,7 @@ from spatialfocus.reading.sources import HEAD_BYTES, Source, TextBlock
 from spatialfocus.runtime.errors import InputError
 
 TITLE_ROWS = 40
+_GUESSING_ROWS = 200
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 # One name, or several with no space after the delimiter as a sentence would have.
 _BARE_NAMES = rb'[,;\t|]?"?\w[\w ]*"?(?:[,;\t|]"?\w[\w ]*"?)*'
@@ -36,8 +37,13 @@ class Header:
     score: int
 
 
-def find_header(head: bytes, options: ReadOptions, *, first_line: bool = False) -> Header:
-    """The line and delimiter that name the most columns of use, or else the first line."""
+def find_header(
+    head: bytes, options: ReadOptions, *, first_line: bool = False, as_row: bool = False
+) -> Header:
+    """The line and delimiter that name the most columns of use, or else the first line.
+
+    With `as_row`, the delimiter that makes a row of data of the line.
+    """
     candidates, end = [], 0
     for number, line in enumerate(head.split(b"\n", TITLE_ROWS)[:TITLE_ROWS], 1):
         end += len(line) + 1
@@ -45,7 +51,7 @@ def find_header(head: bytes, options: ReadOptions, *, first_line: bool = False) 
         for delimiter in _DELIMITERS:
             cells = next(iter(split_records(text.replace("\r", " "), delimiter)), [])
             if any(map(str.strip, cells)):
-                score = header_score(cells[:2000], options)
+                score = headerless.is_row(cells) if as_row else header_score(cells[:2000], options)
                 candidates.append(Header(cells, delimiter, number, end, score))
         if first_line and candidates:
             break
@@ -64,7 +70,13 @@ def split_records(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def read_fields(
-    data: bytes, width: int, wanted: Sequence[int], delimiter: str, *, blank_rows: bool = False
+    data: bytes,
+    width: int,
+    wanted: Sequence[int],
+    delimiter: str,
+    *,
+    blank_rows: bool = False,
+    quoted: bool = True,
 ) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
     """The wanted fields of the rows that have `width` of them, and the rows that do not."""
     invalid: list[arrow_csv.InvalidRow] = []
@@ -79,7 +91,8 @@ def read_fields(
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
         arrow_csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=True,
+            quote_char='"' if quoted else False,
+            newlines_in_values=quoted,
             ignore_empty_lines=not blank_rows,
             invalid_row_handler=set_aside,
         ),
@@ -99,7 +112,11 @@ class Delimited(TextFormat):
         super().__init__(source)
         self._every_row = every_row
         head = source.head()
-        self.header = header = find_header(head, options)
+        header = find_header(head, options)
+        first = find_header(head, options, first_line=True, as_row=True)
+        if headerless.is_row(first.cells) and (header.score < 2 or headerless.is_row(header.cells)):
+            header = self._number_columns(head, first)
+        self.header = header
         self.delimiter: str = header.delimiter
         self.columns = [cell.strip() for cell in header.cells]
         if header.end > len(head) >= HEAD_BYTES - 3:
@@ -113,8 +130,20 @@ class Delimited(TextFormat):
             for line in head[: header.end].splitlines()[-1:]
         )
         self.description = f"text separated by {_DELIMITERS[self.delimiter]}"
-        if header.line > 1:
+        if not header.end:
+            self.description += ", with no header"
+        elif header.line > 1:
             self.description += f", with its header on line {header.line}"
+
+    def _number_columns(self, head: bytes, first: Header) -> Header:
+        names = [f"column{number}" for number in range(1, len(first.cells) + 1)]
+        lines = head[: 1 << 16].decode(errors="replace").split("\n")[:_GUESSING_ROWS]
+        records = (
+            next(split_records(line.replace("\r", ""), first.delimiter), []) for line in lines
+        )
+        rows = [record for record in records if len(record) == len(names)]
+        self.export = headerless.guess_roles(names, rows)
+        return replace(first, cells=names, end=0)
 
     def blocks(self) -> Iterator[TextBlock]:
         """Blocks of standard CSV. Files without quotes never wait for the compiled scanner."""

@@ -2,19 +2,23 @@
 
 import codecs
 import functools
+import heapq
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
+from spatialfocus.privacy import DEFAULT_MIN_USERS
 from spatialfocus.reading.columns import header_score
+from spatialfocus.reading.exports import EXPORTS, recognise
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat, split_lines
-from spatialfocus.reading.limits import MAX_LINE_BYTES, MAX_NESTING, SAMPLE_ROWS
+from spatialfocus.reading.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_NESTING, SAMPLE_ROWS
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source, TextBlock
 from spatialfocus.reading.sql import evaluate
@@ -22,15 +26,13 @@ from spatialfocus.runtime.errors import InputError
 
 # Where APIs put their records: Algolia, Twitter v2 and v1, GeoJSON, and common others.
 _ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "rows", "items")
-_FIELD_ROWS = 500  # fields are looked for in this many first rows, and as many of the first block
+_FIELD_ROWS = 300  # a block's fields are looked for in its first rows, and as many spread over it
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _BY_COLUMN = re.compile(rb'\s*\{\s*(?:"[^"\n]*":\s*\{\s*"\d+":|"columns":[^]]*\],\s*"index":)')
-# Few tweets have these, so the first thousands may show none.
-_TWEET_FIELDS = {
-    "truncated": "coordinates.coordinates geo.coordinates place.bounding_box.coordinates "
-    "extended_tweet.full_text",
-    "edit_history_tweet_ids": "geo.coordinates.coordinates place.bounding_box.coordinates",
-}
+_LINE = re.compile(rb".*")
+_KEY = re.compile(rb'"(\w{1,40})" ?:')
+
+type Fields = Counter[tuple[str, ...]]  # in how many of the records looked at each path was
 
 
 class JsonLines(TextFormat):
@@ -49,27 +51,57 @@ class JsonLines(TextFormat):
             for value in [_loads(line)]
         ) and not lines[0].lstrip().startswith(b"[")
         self.description = "JSON Lines" if self.line_by_line else "JSON"
-        self.paths: dict[str, tuple[str, ...]] = {}
-        data = self.first_block.data if self.first_block else b""
-        lines = data.split(b"\n")
-        for line in lines[:_FIELD_ROWS] + lines[_FIELD_ROWS :: len(lines) // _FIELD_ROWS + 1]:
-            if isinstance(record := _loads(line), dict):
-                self._add_paths(record, ())
-        for marker, fields in _TWEET_FIELDS.items():
-            if marker in self.paths and "id" in self.paths:
-                self.paths |= {field: tuple(field.split(".")) for field in fields.split()}
+        self.fields: Fields = Counter()
+        self.adopt(self._fields_in(self.first_block.data if self.first_block else b""))
+
+    def adopt(self, fields: Fields) -> None:
+        """Take further fields as columns: a record need not have all that its kind can have."""
+        self.fields = fields | self.fields
+        self.paths = {".".join(path): path for path in self.fields}
+        if export := recognise(self.paths):
+            self.paths |= {name: tuple(name.split(".")) for name in export.rare.split()}
         parents = {".".join(path[:n]) for path in self.paths.values() for n in range(len(path))}
         self.columns = [name for name in self.paths if name not in parents]
         self.check_width()
 
-    def _add_paths(self, record: dict[str, Any], parent: tuple[str, ...]) -> None:
+    def all_fields(self) -> Fields:
+        """The fields of the whole file, rare ones too. It takes as long as reading it."""
+        fields, keys = self.fields.copy(), set[bytes]()
+        for block in self.blocks() if self.rereadable else ():
+            new = sorted(set(_KEY.findall(block.data)) - keys)[:_FIELD_ROWS]
+            keys.update(new)
+            starts = (block.data.rfind(b"\n", 0, block.data.find(b'"%b"' % key)) + 1 for key in new)
+            lines = [_LINE.match(block.data, at)[0] for at in sorted(set(starts))]  # type: ignore[index]
+            fields |= self._fields_in(block.data) | self._fields_in(b"\n".join(lines))
+            if len(fields) > MAX_COLUMNS:
+                break
+        return fields
+
+    @property
+    def listed_columns(self) -> list[str]:
+        """An object may be keyed by users' ids, and such keys are in few records each."""
+        common = min(DEFAULT_MIN_USERS, max(self.fields.values(), default=0))
+        return [
+            name if len(path) == 1 or self.fields[path] >= common else f"{path[0]}.*"
+            for name in self.columns
+            if (path := self.paths[name]) in self.fields
+        ]
+
+    def _fields_in(self, data: bytes) -> Fields:
+        lines = data.split(b"\n")
+        chosen = lines[:_FIELD_ROWS] + lines[_FIELD_ROWS :: len(lines) // _FIELD_ROWS + 1]
+        longest = heapq.nlargest(_FIELD_ROWS // 10, lines[_FIELD_ROWS:], key=len)
+        records = (record for record in map(_loads, chosen + longest) if isinstance(record, dict))
+        return Counter(path for record in records for path in self._paths(record, ()))
+
+    def _paths(self, record: dict[str, Any], parent: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
         if len(parent) >= MAX_NESTING:
             raise self._too_deep()
         for key, value in record.items():
             if isinstance(value, dict):
-                self._add_paths(value, (*parent, key))
+                yield from self._paths(value, (*parent, key))
             else:
-                self.paths.setdefault(".".join((*parent, key)), (*parent, key))
+                yield (*parent, key)
 
     def _too_deep(self) -> InputError:
         return InputError(f"{self.name} nests its fields past the limit of {MAX_NESTING} levels")
@@ -162,31 +194,21 @@ def _loads(line: bytes) -> Any:
 
 def _records(value: Any) -> list[Any]:
     """The records in an API's response, or else the value itself."""
-    if isinstance(value, dict):
-        # A record may have a list called "results" too, but then it has fields of its own.
-        plain = {key for key, item in value.items() if not isinstance(item, dict | list)}
-        if not header_score(plain - {"count", "total"}, ReadOptions()):
-            for key in _ENVELOPES:
-                if isinstance(inner := value.get(key), list) and all(
-                    isinstance(item, dict) for item in inner
-                ):
-                    return _with_places(inner, value)
-        if isinstance(inner := value.get("data"), dict) and {"id", "text"} <= set(inner):
-            return _with_places([inner], value)
+    if not isinstance(value, dict):
+        return [value]
+    # A record may have a list called "results" too, but then it has fields of its own.
+    plain = {key for key, item in value.items() if not isinstance(item, dict | list)}
+    for export in EXPORTS:
+        if export.unpack and export.nested in value:
+            return export.unpack(value)
+    match value:
+        case {"data": {"id": _, "text": _} as tweet}:
+            return [tweet]
+        case {"meta": {"result_count": 0}}:
+            return []
+    for key in _ENVELOPES:
+        inner = value.get(key)
+        is_list = isinstance(inner, list) and all(isinstance(item, dict) for item in inner)
+        if is_list and not header_score(plain - {"count", "total"}, ReadOptions()):
+            return list(inner or ())
     return [value]
-
-
-def _with_places(records: list[dict[str, Any]], response: dict[str, Any]) -> list[Any]:
-    """Twitter's v2 lists the places of a page apart; give each tweet its box as v1 does."""
-    boxes = {}
-    match response:
-        case {"includes": {"places": [*places]}}:
-            for place in places:
-                match place:
-                    case {"id": str(key), "geo": {"bbox": [west, south, east, north]}}:
-                        boxes[key] = [[[west, south], [east, south], [east, north], [west, north]]]
-    for record in records:
-        match record:
-            case {"geo": {"place_id": str(key)}} if key in boxes:
-                record["place"] = {"bounding_box": {"coordinates": boxes[key]}}
-    return records
