@@ -15,7 +15,7 @@ from spatialfocus.analyses.options import (
 )
 from spatialfocus.counts.options import InputKeywords, Source
 from spatialfocus.runtime.options import Option, with_options
-lazy from spatialfocus.analyses.fit import fit_blocks, new_fitter
+lazy from spatialfocus.analyses.fitting import fit_blocks, new_models
 lazy from spatialfocus.analyses.fit_terms import FitSettings
 lazy from spatialfocus.counts.load import load_counts
 lazy from spatialfocus.counts.matrix import Cells
@@ -49,7 +49,9 @@ def evaluate(
     view = counts.by_cell
     found, cells = view.named(names), view.cells
     settings = FitSettings(background=background)
-    fitted = fit_blocks(new_fitter(cells, min_distance), settings, [found], Workers())
+    fitted = fit_blocks(new_models(view, min_distance), settings, [found], Workers())
+    for term in np.array(found.terms)[~view.floor.allows(found.term_users)].tolist():
+        view.floor.say_hidden(f"{term!r} is not scored")
     keys = np.array(comparable(known["text"].tolist(), counts.settings))
     rows = []
     for term, key in enumerate(comparable(found.terms, counts.settings)):
@@ -57,6 +59,8 @@ def evaluate(
         centers = {"focus": (fitted["lat"][term], fitted["lon"][term])}
         centers |= {method: baseline(cells, hits) for method, baseline in BASELINES.items()}
         for method, (lat, lon) in centers.items():
+            if not view.floor.allows(found.term_users[term]):
+                lat = lon = np.nan
             error = distance_km(lat, lon, homes["lat"].to_numpy(), homes["lon"].to_numpy()).min()
             rows.append((found.terms[term], method, lat, lon, error))
     errors = pd.DataFrame(rows, columns=["term", "method", "lat", "lon", "error_km"])
@@ -66,7 +70,7 @@ def evaluate(
         median_km="median",
         mean_km="mean",
         within_161_km=lambda error: int((error <= NEAR_KM).sum()),
-        terms="size",
+        terms="count",
     )
     return summary.reset_index()
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from spatialfocus.counts.windows import Timeline
-from spatialfocus.model.evidence import independent_looks, p_values
 from spatialfocus.model.fitter import ALPHA_HIGH, ALPHA_LOW, EVIDENCE, RADIUS, Fitter, as_focus
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, chord_to_km, to_lat_lon
 from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
+from spatialfocus.stats.evidence import p_values
 
 _ACTIVE_FRACTION = 0.04
 _ACTIVE_COUNT = 3
@@ -47,7 +47,7 @@ def describe_events(
         for event, each in zip(events, periods, strict=True)
         for period in each
     ]
-    fitters, looks, rows = fitter.with_totals(exposed), independent_looks(fitter, False), []
+    fitters, looks, rows = fitter.with_totals(exposed), fitter.looks(), []
     for event, each in zip(events, periods, strict=True):
         peak, early, late = fits = [next(fitters).fit_one(event.hits.by_cell(*one)) for one in each]
         focused = [

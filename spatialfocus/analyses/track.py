@@ -14,13 +14,12 @@ from spatialfocus.analyses.options import (
 )
 from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.runtime.options import Option, with_options
-lazy from spatialfocus.analyses.fit import new_fitter
+lazy from spatialfocus.analyses.fitting import new_fitter
 lazy from spatialfocus.analyses.results import Origin, TrackResult
 lazy from spatialfocus.counts.load import load_counts
 lazy from spatialfocus.counts.part import HOURS
 lazy from spatialfocus.counts.terms import as_terms
 lazy from spatialfocus.counts.windows import Span, Timeline, as_times, parse_hours
-lazy from spatialfocus.model.evidence import independent_looks, p_values
 lazy from spatialfocus.model.likelihood import Focus, constant_log_likelihood
 lazy from spatialfocus.model.power_law import law_constant
 lazy from spatialfocus.model.tracker import Tracker
@@ -29,6 +28,7 @@ lazy from spatialfocus.places.geometry import line_through
 lazy from spatialfocus.places.sphere import to_lat_lon
 lazy from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.runtime.progress import note
+lazy from spatialfocus.stats.evidence import p_values
 lazy from spatialfocus.stats.repeats import discount_hours
 
 MAX_WINDOWS = 50_000
@@ -73,7 +73,7 @@ def track(
     view = counts.by_time()
     found = view.named(names or [])
     starts, window_hours, step_hours = _windows(Span.of(counts, view), window_hours, step_hours)
-    fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
+    fitter = new_fitter(view, min_distance, MESH_SIZE)
     totals = Timeline.of(view.totals, 0, fitter.rank)
     steady, tables, lines = discount_hours(found, HOURS), [], []
     for number, term in enumerate(found.terms):
@@ -95,7 +95,7 @@ def track(
         used_count = np.array([fitted.total(start, start + window_hours) for start in starts])
         constant = constant_log_likelihood(used_count, np.maximum(total, 1e-300))
         gain = np.maximum(fits["log_likelihood"].to_numpy() - constant, 0)
-        clear = p_values(gain, independent_looks(fitter, False)) <= DEFAULT_MAX_Q
+        clear = p_values(gain, fitter.looks()) <= DEFAULT_MAX_Q
         status = np.select(
             [clear, shown, count > 0], ["fitted", "uncertain", "too few users"], "no data"
         )

@@ -22,7 +22,7 @@ from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
 lazy from spatialfocus.analyses.events import Event, above_lowest_rate, describe_events
-lazy from spatialfocus.analyses.fit import new_fitter
+lazy from spatialfocus.analyses.fitting import new_fitter
 lazy from spatialfocus.analyses.track import MESH_SIZE
 lazy from spatialfocus.counts.counts import Counts
 lazy from spatialfocus.counts.load import load_counts
@@ -74,7 +74,7 @@ def trends(
         counts, None if step is None else parse_hours(step, "--step")
     )
     view = counts.between(origin, None).by_time(origin)
-    fitter = new_fitter(view.cells, min_distance, MESH_SIZE)
+    fitter = new_fitter(view, min_distance, MESH_SIZE)
     totals = Timeline.of(view.totals, 0, fitter.rank)
     candidates = _candidates(
         view.blocks(names, min_count), fitter, totals, step_hours, steps, max_q

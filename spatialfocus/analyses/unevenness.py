@@ -9,7 +9,7 @@ import numpy as np
 
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.partition import Partition
-from spatialfocus.model.tree import build_tree, cut, group_of_cell
+from spatialfocus.places.tree import build_tree, cut, group_of_cell
 
 _NEIGHBOURS = 8
 _FEWEST_CELLS = 20

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from spatialfocus.places.sphere import to_vectors
+lazy from spatialfocus.places.areas import Areas
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Cells:
     lon: np.ndarray
     totals: np.ndarray
     cell_size: float
+    areas: Areas | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

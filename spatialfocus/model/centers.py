@@ -12,8 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialfocus.model.coarse import ALPHAS, surprise
-from spatialfocus.model.dispersion import weigh_evidence
-from spatialfocus.model.evidence import independent_looks
 from spatialfocus.model.fitter import CLUMP, EVIDENCE, FIT_COLUMNS, KAPPA, RADIUS, Fitter, as_focus
 from spatialfocus.model.likelihood import (
     NO_BACKGROUND,
@@ -22,10 +20,12 @@ from spatialfocus.model.likelihood import (
     log_rates,
     measure,
 )
+from spatialfocus.model.sample import Sample, overall_rate, part_of, unpool
 from spatialfocus.model.search import climb, polish, settle, unrivalled
-from spatialfocus.model.tree import FIRST, Sample, overall_rate, part_of, unpool
 from spatialfocus.model.uncertainty import confidence
+from spatialfocus.places.tree import FIRST
 from spatialfocus.runtime.kernels import kernel, lean_kernel
+from spatialfocus.stats.evidence import weigh_evidence
 
 MAX_AUTO_CENTERS = 8
 MAX_CENTERS = 50
@@ -76,7 +76,7 @@ def fit_centers(
 def _choose(term: _Term, state: _State, evidence: float, most: int) -> _State:
     """The number of centers with the most evidence, less a penalty for each."""
     # BIC for a center's four parameters, and the cost of having searched for it.
-    penalty = 2 * math.log(term.hits.sum() + 1) + math.log(independent_looks(term.fitter, False))
+    penalty = 2 * math.log(term.hits.sum() + 1) + math.log(term.fitter.looks())
     best, best_score, idle = state, evidence - penalty, 0
     # Hubs not yet found pass for noise and hide the evidence for the next, so look a little ahead.
     while len(state.foci) < most and idle < _PATIENCE and term.largest_excess(state) > penalty:
@@ -107,7 +107,9 @@ class _Term:
         return _State(foci, owners, rates, log_likelihood(self.hits, self.fitter.totals, rates))
 
     def evidence(self, state: _State) -> tuple[float, float, float]:
-        return weigh_evidence(self.whole.points, state.rates)
+        chance = self.fitter.chance
+        evidence, kappa = weigh_evidence(self.hits, self.fitter.totals, state.rates, chance)
+        return evidence, kappa, chance.unit * chance.clump
 
     def largest_excess(self, state: _State) -> float:
         """The nats that the model leaves unexplained in its worst few groups of cells."""

@@ -16,14 +16,8 @@ from spatialfocus.model.likelihood import (
     focus_in,
     store,
 )
-from spatialfocus.model.tree import (
-    SIZE,
-    Sample,
-    Tree,
-    cut,
-    group_of_cell,
-    overall_rate,
-)
+from spatialfocus.model.sample import Sample, overall_rate
+from spatialfocus.places.tree import SIZE, Tree, cut, group_of_cell
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 from spatialfocus.runtime.threads import slices, thread_map
 from spatialfocus.runtime.vector_math import log, squared_distance

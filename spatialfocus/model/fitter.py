@@ -9,23 +9,17 @@ import numpy as np
 
 from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.model.coarse import MESH_SIZE, Mesh, build_mesh, log_normalisers
-from spatialfocus.model.dispersion import weigh_evidence
-from spatialfocus.model.likelihood import Focus, log_rates, store
+from spatialfocus.model.likelihood import HITS, Focus, log_rates, store
+from spatialfocus.model.sample import WEIGHT, Sample, point_buffer, weigh
 from spatialfocus.model.search import search
-from spatialfocus.model.tree import (
-    FIRST,
-    SIZE,
-    WEIGHT,
-    Sample,
-    build_tree,
-    cut,
-    group_of_cell,
-    point_buffer,
-    weigh,
-)
+from spatialfocus.model.spread import spread_of, widest_within
 from spatialfocus.model.uncertainty import confidence
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, chord_to_km
+from spatialfocus.places.tree import FIRST, SIZE, build_tree, cut, group_of_cell
 from spatialfocus.runtime.kernels import kernel
+from spatialfocus.stats.chance import Chance
+from spatialfocus.stats.evidence import weigh_evidence
+from spatialfocus.stats.repeats import districts_of
 
 # Further columns of a fit, after the fields of Focus.
 EVIDENCE, KAPPA, CLUMP, RADIUS, ALPHA_LOW, ALPHA_HIGH = (len(Focus._fields) + n for n in range(6))
@@ -33,9 +27,14 @@ FIT_COLUMNS = ALPHA_HIGH + 1
 
 _WIDEST_DEFAULT_MIN_DISTANCE_KM = 25.0
 _SPACING_SAMPLE = 128
-_DISTRICT_KM = 200
 # Gathering rows into cells shifts a center by up to about this, however many rows there are.
 _BLUR_IN_CELLS = 0.25
+# And no one knows just where in an area its queries come from.
+_BLUR_IN_RADII = 0.5
+# A center lies among the data: beyond its edge, a slope would draw it out for ever.
+_WIDEST_GAP_KM, _GAP_OF_EXTENT = 70, 0.2
+# A little above what logs with no focus needed on the first four geographies of the calibration.
+_LOOKS_PER_SCALE = 2.2
 
 
 def default_min_distance(cells: Cells) -> float:
@@ -43,11 +42,14 @@ def default_min_distance(cells: Cells) -> float:
 
     Within d0 of a cell the likelihood cannot tell centers apart, so a wider d0 blurs them.
     """
+    vectors, weights = cells.vectors, cells.totals
+    if areas := cells.areas:
+        vectors, weights = areas.vectors, areas.weights * np.repeat(weights, np.diff(areas.starts))
     quantiles = (np.arange(_SPACING_SAMPLE) + 0.5) / _SPACING_SAMPLE
-    sample = np.searchsorted(np.cumsum(cells.totals), quantiles * cells.totals.sum())
+    sample = np.searchsorted(np.cumsum(weights), quantiles * weights.sum())
     nearness = []
     for cell in sample:
-        cosines = cells.vectors @ cells.vectors[cell]
+        cosines = vectors @ vectors[cell]
         cosines[cell] = -1
         nearness.append(cosines.max())
     spacing = chord_to_km(math.sqrt(max(2 - 2 * float(np.median(nearness)), 0)))
@@ -59,23 +61,37 @@ class Fitter:
     """Fits terms on these cells. Its arrays, and the terms it is given, are in the tree's order."""
 
     def __init__(
-        self, cells: Cells, min_distance: float | None = None, mesh_size: int = MESH_SIZE
+        self,
+        cells: Cells,
+        min_distance: float | None = None,
+        mesh_size: int = MESH_SIZE,
+        chance: Chance | None = None,
     ) -> None:
         self.min_distance = float(min_distance or default_min_distance(cells))
         self.min_angle = self.min_distance / EARTH_RADIUS_KM
+        self.chance = chance or Chance()
         self._blur = math.radians(cells.cell_size) * _BLUR_IN_CELLS
         self.tree, self.order = build_tree(cells.vectors)
         self.rank = np.argsort(self.order)
+        self.districts = districts_of(self.tree)
+        self.spread = spread_of(cells.areas, self.order)
+        if len(self.spread.radii):
+            self.tree.balls[:, SIZE] += widest_within(self.tree, self.spread.radii)
+        gap = min(_WIDEST_GAP_KM / EARTH_RADIUS_KM, _GAP_OF_EXTENT * self.tree.balls[0, SIZE])
+        self.max_gap = max(gap, self.min_angle)
         self.totals = cells.totals[self.order]
         self.masses = weigh(self.tree, self.totals)
         self.mesh = build_mesh(self.tree, self.masses, self.min_angle, mesh_size)
         self.log_z = log_normalisers(self.mesh, self.masses[self.mesh.nodes, WEIGHT])[0]
 
-    @functools.cached_property
-    def districts(self) -> np.ndarray:
-        """Each cell's district: ground that one person might cover, or be located all over."""
-        wide = np.count_nonzero(self.tree.balls[:, SIZE] * EARTH_RADIUS_KM > _DISTRICT_KM)
-        return group_of_cell(self.tree, cut(self.tree, int(wide) + 1))
+    def looks(self, background: bool = False) -> float:
+        """About how many independent tests the search over centers amounts to.
+
+        A power law looks much the same from nearby centers, so this grows only with the number of
+        scales between d0 and the data's extent. With a background, any one place can be the focus.
+        """
+        scales = math.log1p(2 * self.tree.balls[0, SIZE] / self.min_angle)
+        return 1 + _LOOKS_PER_SCALE * scales + len(self.totals) * background
 
     def reorder(self, counts: TermCounts) -> TermCounts:
         """Counts with their cells renumbered in the tree's order."""
@@ -100,7 +116,9 @@ class Fitter:
             hits[hit_cells],
             float(hits.sum()),
             self.min_angle,
-            point_buffer(len(hits)),
+            self.max_gap,
+            self.spread,
+            point_buffer(len(hits) + len(self.spread.spots)),
         )
 
     def fit(self, counts: TermCounts, background: bool = False, sure_from: float = 0) -> np.ndarray:
@@ -111,12 +129,18 @@ class Fitter:
         blank = self.sample(np.zeros(len(self.totals)))
         arrays = (counts.starts, counts.cells, counts.counts, counts.term_totals)
         fits = np.full((len(counts), FIT_COLUMNS), np.nan)
-        _fit_terms(blank, self.mesh, self.log_z, *arrays, background, float(sure_from), fits)
+        _fit_terms(
+            blank, self.mesh, self.log_z, *arrays, self.chance, background, float(sure_from), fits
+        )
         return self.blurred(fits)
 
     def blurred(self, fits: np.ndarray) -> np.ndarray:
-        """Fits whose radii allow for the size of the cells."""
-        fits[:, RADIUS] = np.hypot(fits[:, RADIUS], self._blur)
+        """Fits whose radii allow for the size of the places."""
+        blur: float | np.ndarray = self._blur
+        if len(self.spread.radii):
+            nearest = (fits[:, :3] @ self.tree.vectors).argmax(axis=1)
+            blur = np.maximum(_BLUR_IN_RADII * self.spread.radii[nearest], blur)
+        fits[:, RADIUS] = np.hypot(fits[:, RADIUS], blur)
         return fits
 
     def fit_one(self, hits: np.ndarray, sure_from: float = 0) -> np.ndarray:
@@ -139,6 +163,7 @@ def _fit_terms(
     cells: np.ndarray,
     counts: np.ndarray,
     term_totals: np.ndarray,
+    chance: Chance,
     background: bool,
     sure_from: float,
     fits: np.ndarray,
@@ -155,15 +180,17 @@ def _fit_terms(
             counts[first:stop],
             term_totals[term],
             blank.min_angle,
+            blank.max_gap,
+            blank.spread,
             blank.points,
         )
         best, rivals = search(sample, mesh, log_z, background)
         store(best, fit)
         rates = log_rates(sample.points, len(sample.totals), best)
-        fit[EVIDENCE], fit[KAPPA], fit[CLUMP] = weigh_evidence(sample.points, rates)
-        if background:
-            # One cell can then be the whole focus, and chance has longer tails than kappa allows.
-            fit[EVIDENCE] /= 1 + 1.25 * min(fit[KAPPA], 1.0)
+        fit[EVIDENCE], fit[KAPPA] = weigh_evidence(
+            sample.points[HITS], sample.totals, rates, chance
+        )
+        fit[CLUMP] = chance.unit * chance.clump
         if fit[EVIDENCE] >= sure_from:
             fit[RADIUS], fit[ALPHA_LOW], fit[ALPHA_HIGH] = confidence(
                 sample, best, rivals, rates, fit[KAPPA], fit[CLUMP]

@@ -41,16 +41,23 @@ def grow_forest(vectors: np.ndarray, totals: np.ndarray, borders: list[np.ndarra
         anchors.append((sums / np.bincount(numbers)[:, None])[numbers])
     positions = np.array([*anchors, vectors])
     order = np.tile(np.arange(count, dtype=np.int32), (TREES, 1))
-    links, sums = np.zeros((TREES, 2 * count - 1, 3), np.int32), np.empty((TREES, 2 * count - 1, 2))
+    links = np.zeros((TREES, 2 * count - 1, 3), np.int32)
     draws = np.random.default_rng(0).normal(size=(4099, 4))
 
     def grow(tree: int) -> None:
         level = len(anchors) if tree % _FREE_EVERY == _FREE_EVERY - 1 else 0
         _split(positions[level:], np.roll(draws, 337 * tree, 0), order[tree], links[tree])
-        _add_up(totals, order[tree], links[tree], sums[tree])
 
     list(thread_map(grow, range(TREES)))
-    return Forest(order, np.argsort(order, axis=1).astype(np.int32), links, sums)
+    rank = np.argsort(order, axis=1).astype(np.int32)
+    return reweigh(Forest(order, rank, links, np.empty(0)), totals)
+
+
+def reweigh(forest: Forest, totals: np.ndarray) -> Forest:
+    sums = np.empty((*forest.links.shape[:2], 2))
+    for tree in range(TREES):
+        _add_up(totals, forest.order[tree], forest.links[tree], sums[tree])
+    return forest._replace(sums=sums)
 
 
 @kernel

@@ -135,7 +135,7 @@ def _log_factorial(x: float) -> float:
 
 @lean_kernel
 def _weigh_states(cuts: np.ndarray, count: int) -> None:
-    """The beta-binomial likelihood of each cut's counts in each state, over that of their own share."""
+    """The beta-binomial likelihood of each cut's counts in each state, up to a factor."""
     shares, ones, others = cuts[_SHARE], cuts[_ONE], cuts[_OTHER]
     for state in range(_STATES):
         strength, weights = _STRENGTHS[state], cuts[_WEIGHTS + state]
@@ -178,6 +178,9 @@ def _share_out(numbers: np.ndarray, amounts: np.ndarray, cuts: np.ndarray, made:
         for state in range(_STATES):
             cuts[_WEIGHTS + state, cut] /= total
         lift, unseen, child = amounts[visit, LIFT] / total, amounts[visit, UNSEEN_LIFT], 2 * cut + 1
-        amounts[child, LIFT], amounts[child + 1, LIFT] = lift * one / share, lift * other / (1 - share)
+        amounts[child, LIFT], amounts[child + 1, LIFT] = (
+            lift * one / share,
+            lift * other / (1 - share),
+        )
         amounts[child, UNSEEN_LIFT] = unseen * total / (unseen_one * share)
         amounts[child + 1, UNSEEN_LIFT] = unseen * total / (unseen_other * (1 - share))

@@ -4,6 +4,9 @@ A query from distance d holds the term with probability p = peak * exp(-alpha * 
 where x = log(max(d, d0) / d0). The kernels work on *points*: an array whose rows are named below
 and whose columns are cells, or pools of far cells. Their loops are kept short, since a processor
 overlaps the turns of a short loop and not those of a long one.
+
+An area's rate is the weighted mean over the spots where its people live. Those spots follow the
+`count` points, each with its weight as TOTAL and its area's point as OWNER, up to an OWNER of -1.
 """
 
 import math
@@ -15,8 +18,8 @@ from spatialfocus.model.power_law import log_rate
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 from spatialfocus.runtime.vector_math import exp, log, squared_distance
 
-X, Y, Z, HITS, TOTAL, LOG_DISTANCE, _FOCUSED = range(7)
-POINT_ROWS = 7
+X, Y, Z, HITS, TOTAL, LOG_DISTANCE, OWNER, _FOCUSED = range(8)
+POINT_ROWS = 8
 
 MAX_ALPHA = 10.0
 MAX_RATE = 1 - 1e-9
@@ -60,10 +63,40 @@ def with_model(
     return Focus(at.x, at.y, at.z, log_peak, alpha, log_background, log_likelihood)
 
 
+@inline_kernel
+def with_spots(points: np.ndarray, count: int) -> int:
+    """The number of points and areas' spots together."""
+    while points[OWNER, count] >= 0:
+        count += 1
+    return count
+
+
+@lean_kernel
+def _focused_rates(points: np.ndarray, count: int, model: Focus) -> bool:
+    """Fill in the rates, less the background, and say whether any point is an area.
+
+    Such a point's x becomes the mean of its spots', weighted by their rates: its slope in alpha.
+    """
+    rates, distances, end = points[_FOCUSED], points[LOG_DISTANCE], with_spots(points, count)
+    log_peak, alpha = model.log_peak, model.alpha
+    for i in range(end):
+        rates[i] = exp(log_rate(log_peak, alpha, distances[i]))
+    rate = moment = 0.0
+    for i in range(count, end):
+        part = points[TOTAL, i] * rates[i]
+        rate, moment = rate + part, moment + part * distances[i]
+        if points[OWNER, i + 1] != points[OWNER, i]:
+            area = int(points[OWNER, i])
+            rates[area], distances[area] = rate, moment / rate
+            rate = moment = 0.0
+    return end > count
+
+
 @lean_kernel
 def measure(points: np.ndarray, count: int, center: Focus, min_angle: float) -> None:
     """Fill in x, the log distance of each point, given d0 in radians."""
     xs, ys, zs, out = points[X], points[Y], points[Z], points[LOG_DISTANCE]
+    count = with_spots(points, count)
     for i in range(count):
         squared = (xs[i] - center.x) ** 2 + (ys[i] - center.y) ** 2 + (zs[i] - center.z) ** 2
         out[i] = squared_distance(squared, min_angle)
@@ -81,9 +114,7 @@ def _score(points: np.ndarray, count: int, model: Focus) -> tuple[float, ...]:
     log_peak, alpha, background = model.log_peak, model.alpha, exp(model.log_background)
     rates = points[_FOCUSED]
     value = g0 = g1 = g2 = i00 = i01 = i11 = i02 = i12 = i22 = 0.0
-    for i in range(count):
-        rates[i] = exp(log_rate(log_peak, alpha, distances[i]))
-    if model.log_background == NO_BACKGROUND:
+    if not _focused_rates(points, count, model) and model.log_background == NO_BACKGROUND:
         for i in range(count):
             value += hits[i] * log_rate(log_peak, alpha, distances[i])
             value += (totals[i] - hits[i]) * log(1 - rates[i])
@@ -195,19 +226,21 @@ def log_rates(points: np.ndarray, count: int, model: Focus) -> np.ndarray:
     """log p at points already measured."""
     values = np.empty(count)
     distances, background = points[LOG_DISTANCE], math.exp(model.log_background)
-    for i in range(count):
-        values[i] = log_rate(model.log_peak, model.alpha, distances[i])
-    if model.log_background != NO_BACKGROUND:
+    if with_spots(points, count) == count and model.log_background == NO_BACKGROUND:
         for i in range(count):
-            values[i] = log(exp(values[i]) + background)
+            values[i] = log_rate(model.log_peak, model.alpha, distances[i])
+    else:
+        _focused_rates(points, count, model)
+        for i in range(count):
+            values[i] = log(points[_FOCUSED, i] + background)
     return values
 
 
 def log_likelihood(hits: np.ndarray, totals: np.ndarray, logs: np.ndarray) -> float:
     """The binomial log-likelihood of any rates, such as those of several centers."""
     count = len(hits)
-    points = np.empty((POINT_ROWS, count))
-    points[HITS], points[TOTAL], points[LOG_DISTANCE] = hits, totals, -logs
+    points = np.full((POINT_ROWS, count + 1), -1.0)
+    points[[HITS, TOTAL, LOG_DISTANCE], :count] = hits, totals, -logs
     return _score(points, count, Focus(0.0, 0.0, 0.0, 0.0, 1.0, NO_BACKGROUND, 0.0))[0]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatialfocus.model.tree import NEXT, Tree, cut, group_of_cell
+from spatialfocus.places.tree import NEXT, Tree, cut, group_of_cell
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 
 SCORE, REGION, START, END = range(4)

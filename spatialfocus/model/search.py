@@ -8,17 +8,22 @@ import numpy as np
 from spatialfocus.model.coarse import Mesh, basins, score_mesh, strongest_cells
 from spatialfocus.model.likelihood import (
     FOCUS_FIELDS,
+    LOG_DISTANCE,
     LOG_LIKELIHOOD,
     MAX_ALPHA,
     MAX_RATE,
     Focus,
+    X,
+    Y,
+    Z,
     focus_in,
     maximise,
     measure,
     store,
     with_model,
+    with_spots,
 )
-from spatialfocus.model.tree import Sample, overall_rate, pool, unpool
+from spatialfocus.model.sample import Sample, overall_rate, pool, unpool
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 
 _BASINS = 4
@@ -79,6 +84,28 @@ def fit_at(sample: Sample, count: int, start: Focus, to_beat: float) -> Focus:
 
 
 @lean_kernel
+def _fit_among(sample: Sample, count: int, start: Focus, to_beat: float) -> Focus:
+    """Like `fit_at`, but a center that is far from every place is first drawn to the nearest."""
+    points, end = sample.points, with_spots(sample.points, count)
+    measure(points, count, start, sample.min_angle)
+    distances, limit, near = points[LOG_DISTANCE], math.log(sample.max_gap / sample.min_angle), 0
+    for i in range(end):
+        near += distances[i] <= limit + 1e-3
+    if not near:
+        for i in range(end):
+            near = i if distances[i] < distances[near] else near
+        part = math.exp(limit - distances[near])
+        x = part * start.x + (1 - part) * points[X, near]
+        y = part * start.y + (1 - part) * points[Y, near]
+        z = part * start.z + (1 - part) * points[Z, near]
+        scale = 1 / math.sqrt(x * x + y * y + z * z)
+        at = Focus(x * scale, y * scale, z * scale, 0.0, 0.0, 0.0, 0.0)
+        start = with_model(at, start.log_peak, start.alpha, start.log_background, -np.inf)
+        measure(points, count, start, sample.min_angle)
+    return maximise(points, count, start, ROUGH, to_beat)
+
+
+@lean_kernel
 def fit_exactly(sample: Sample, start: Focus) -> Focus:
     """The best model with this center, on all cells. It leaves them measured in the points."""
     count = unpool(sample)
@@ -105,12 +132,12 @@ def climb(sample: Sample, start: Focus, step: float, finest: float, leader: Focu
         if chord(best, anchor) + step > reach or step < reach / 16:
             anchor, reach = best, 2.1 * step
             count = pool(sample, anchor, reach, opening)
-            best = fit_at(sample, count, best, -np.inf)
+            best = _fit_among(sample, count, best, -np.inf)
         center, worst = best, best.log_likelihood
         for neighbour in range(_NEIGHBOURS):
             # Turning the ring each time gets the search along the ridges at d0 from a cell.
             bearing = 2 * math.pi * (neighbour + 0.382 * mesh) / _NEIGHBOURS
-            trial = fit_at(sample, count, moved(center, bearing, step), best.log_likelihood)
+            trial = _fit_among(sample, count, moved(center, bearing, step), best.log_likelihood)
             worst = min(worst, trial.log_likelihood)
             if trial.log_likelihood > best.log_likelihood:
                 best = trial
@@ -130,7 +157,7 @@ def climb(sample: Sample, start: Focus, step: float, finest: float, leader: Focu
 @lean_kernel
 def settle(sample: Sample, start: Focus) -> Focus:
     """The best model with this center, pooled finely enough to compare with other centers."""
-    return fit_at(sample, pool(sample, start, 0.0, opening_for(sample)), start, -np.inf)
+    return _fit_among(sample, pool(sample, start, 0.0, opening_for(sample)), start, -np.inf)
 
 
 @lean_kernel

@@ -11,9 +11,10 @@ from spatialfocus.model.coarse import score_mesh
 from spatialfocus.model.fitter import CLUMP, KAPPA, Fitter, as_focus
 from spatialfocus.model.likelihood import NO_BACKGROUND, Focus, log_rates, store
 from spatialfocus.model.path import cheapest_path, likeliest_step_km
+from spatialfocus.model.sample import Sample, pool
 from spatialfocus.model.search import fit_at, fit_exactly, moved, opening_for
-from spatialfocus.model.tree import SIZE, Sample, pool
 from spatialfocus.places.sphere import EARTH_RADIUS_KM
+from spatialfocus.places.tree import SIZE
 from spatialfocus.runtime.kernels import kernel
 from spatialfocus.runtime.progress import progress_bar
 from spatialfocus.runtime.threads import slices, thread_map

@@ -14,8 +14,8 @@ from spatialfocus.model.likelihood import (
     store,
     with_model,
 )
+from spatialfocus.model.sample import Sample, pool
 from spatialfocus.model.search import chord, fit_at, moved, opening_for, settle
-from spatialfocus.model.tree import Sample, pool
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 from spatialfocus.runtime.vector_math import exp
 

@@ -69,13 +69,13 @@ class _Kernel:
     def _checksum(self) -> int:
         """Of its code, and of every constant, record and kernel that the code names."""
         checksum = zlib.crc32(repr((self._options, self._function.__defaults__)).encode())
-        for piece in self._ingredients(self._function.__code__):
+        for piece in self._ingredients(self._function.__code__, *self._function.__annotations__.values()):
             checksum = zlib.crc32(piece, checksum)
         return checksum
 
-    def _ingredients(self, code: types.CodeType) -> Iterator[bytes]:
+    def _ingredients(self, code: types.CodeType, *annotations: Any) -> Iterator[bytes]:
         yield code.co_code + repr(code.co_names).encode()
-        values = [*code.co_consts, *map(self._function.__globals__.get, code.co_names)]
+        values = [*annotations, *code.co_consts, *map(self._function.__globals__.get, code.co_names)]
         for module in [value for value in values if isinstance(value, types.ModuleType)]:
             values += map(vars(module).get, code.co_names)
         for value in values:
@@ -88,7 +88,7 @@ class _Kernel:
             elif isinstance(value, _CONSTANTS):
                 yield repr(value).encode()
             elif isinstance(value, type):
-                yield repr(getattr(value, "_fields", ())).encode()
+                yield repr((value, getattr(value, "__annotations__", ()))).encode()
 
     @functools.cached_property
     def _for_python(self) -> Any:

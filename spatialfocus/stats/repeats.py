@@ -7,6 +7,8 @@ import numpy as np
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.tally import USER_BUCKETS
 from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
+from spatialfocus.places.tree import SIZE, Tree, cut, group_of_cell
+from spatialfocus.places.sphere import EARTH_RADIUS_KM
 
 # How far above the usual a cell may be, for 1 and for 5 users or more. In a term's own hub many
 # users come back often, and that is no fluke.
@@ -14,6 +16,7 @@ _FACTOR_USERS, _FACTORS = (1, 5), (1.75, 4.0)
 # Coming back to a story for a few hours is what people do.
 _USUAL_HOURS = 2
 _MOST_COUNTABLE = USER_BUCKETS * 3 // 4
+_DISTRICT_KM = 200
 # A roamer is in so many cells, with so many times the count of all but a few buckets, and more.
 _ROAMING_CELLS, _ROAMING_FACTOR, _MOST_ROAMERS, _ROAMING_MARGIN = 3, 3, 4, 5
 
@@ -40,18 +43,28 @@ def discount_repeats(counts: TermCounts, margin: float = 0) -> TermCounts:
     return replace(counts, counts=np.where(flagrant, np.rint(usual), counts.counts))
 
 
-def discount_roamers(counts: TermCounts, districts: np.ndarray) -> TermCounts:
-    """The counts, with a user who turns up in cell after cell of a district left in just one.
+def districts_of(tree: Tree) -> np.ndarray:
+    """Each place's district, in the tree's order: ground that one person might cover."""
+    wide = np.count_nonzero(tree.balls[:, SIZE] * EARTH_RADIUS_KM > _DISTRICT_KM)
+    return group_of_cell(tree, cut(tree, int(wide) + 1))
 
-    `districts` numbers each cell's district, and must not fall along a term's entries.
-    """
+
+def without_habits(counts: TermCounts, districts: np.ndarray) -> TermCounts:
+    """The counts, less what a few users add by coming back or by moving about their districts."""
+    return discount_repeats(_discount_roamers(counts, districts))
+
+
+def _discount_roamers(counts: TermCounts, districts: np.ndarray) -> TermCounts:
+    """The counts, with a user who turns up in cell after cell of a district left in just one."""
     if counts.user_bits is None:
         return counts
     before = counts.user_bits if counts.visitor_bits is None else counts.visitor_bits
-    bits = before.copy()
-    _clear_roamers(
-        counts.starts, districts[counts.cells], counts.counts, bits, np.empty(USER_BUCKETS)
-    )
+    districts = districts[counts.cells]
+    order = np.argsort(counts.rows.astype(np.int64) << 32 | districts, kind="stable")
+    cleared, bits = before[order], np.empty_like(before)
+    sums = np.empty(USER_BUCKETS)
+    _clear_roamers(counts.starts, districts[order], counts.counts[order], cleared, sums)
+    bits[order] = cleared
     left = np.minimum(counts.counts, np.bitwise_count(bits))
     return replace(counts, counts=np.where(bits == before, counts.counts, left), visitor_bits=bits)
 

@@ -11,13 +11,14 @@ from scipy import optimize, stats
 from spatialfocus import load_counts
 from spatialfocus.model import likelihood
 from spatialfocus.model.coarse import ALPHAS, score_mesh
-from spatialfocus.model.dispersion import weigh_evidence
 from spatialfocus.model.fitter import Fitter
 from spatialfocus.model.likelihood import HITS, NO_BACKGROUND, TOTAL, Focus, log_rates
+from spatialfocus.model.sample import part_of, pool
 from spatialfocus.model.search import fit_exactly, settle
-from spatialfocus.model.tree import FIRST, STOP, cut, part_of, pool
 from spatialfocus.places.sphere import to_lat_lon, to_vectors
+from spatialfocus.places.tree import FIRST, STOP, cut
 from spatialfocus.runtime import vector_math
+from spatialfocus.stats.evidence import weigh_evidence
 from tests import plain_search, planting
 
 D0 = 8.0

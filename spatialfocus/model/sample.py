@@ -1,34 +1,26 @@
-"""A k-d tree of the cells, so that a likelihood can pool those far from its center.
-
-Nodes are numbered depth first, and cells are renumbered so that each node holds a range of them.
-"""
+"""One term's counts on the tree of places, and the points that its likelihood is summed over."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from spatialfocus.model.likelihood import HITS, POINT_ROWS, TOTAL, Focus, X, Y, Z
+from spatialfocus.model.likelihood import HITS, OWNER, POINT_ROWS, TOTAL, Focus, X, Y, Z
+from spatialfocus.model.spread import COARSE, END, FINE, Spread
+from spatialfocus.places.tree import FIRST, NEXT, SIZE, STOP, Tree
 from spatialfocus.runtime.kernels import aligned_zeros, kernel, lean_kernel
 
-FIRST, STOP, NEXT = range(3)
-SIZE = WEIGHT = 3
+WEIGHT = 3
 _LANES = 8
-
-
-class Tree(NamedTuple):
-    """`links` has each node's FIRST and STOP cell and the NEXT node outside it; `balls` has the
-    middle and radius (SIZE) of a ball round it; `vectors` has the cells' x, y and z as rows."""
-
-    links: np.ndarray
-    balls: np.ndarray
-    vectors: np.ndarray
+# An area is one point from this many times its radius away, and a few spots from this many.
+_ONE_POINT_FROM, _FEW_SPOTS_FROM = 8.0, 2.5
 
 
 class Sample(NamedTuple):
     """One term's data, with cells in the tree's order, and the room to work on it.
 
     `masses` has each node's center of gravity and its `n` as WEIGHT. `hit_cells` ascend.
+    `min_angle` is d0, and `max_gap` how far from any place a center may lie, both in radians.
     """
 
     links: np.ndarray
@@ -40,66 +32,14 @@ class Sample(NamedTuple):
     hits: np.ndarray
     hit_total: float
     min_angle: float
+    max_gap: float
+    spread: Spread
     points: np.ndarray
 
 
-def build_tree(vectors: np.ndarray) -> tuple[Tree, np.ndarray]:
-    """The tree of these unit vectors, and the order that it puts them in."""
-    order = np.arange(len(vectors))
-    links = np.empty((2 * len(order) - 1, 3), np.int64)
-    balls = np.empty((len(links), 4))
-    _split(np.ascontiguousarray(vectors), order, links, balls)
-    return Tree(links, balls, np.ascontiguousarray(vectors[order].T)), order
-
-
-def cut(tree: Tree, most: int) -> np.ndarray:
-    """At most `most` nodes that share out the cells, as small as can be, in the tree's order."""
-    size = tree.links[:, STOP] - tree.links[:, FIRST]
-    inner = np.flatnonzero(size > 1)
-    # A parent's ball is at least as large as its child's, and its number is lower.
-    opened = inner[np.argsort(-tree.balls[inner, SIZE], kind="stable")[: most - 1]]
-    children = np.concatenate([[0], opened + 1, tree.links[opened + 1, NEXT]])
-    return np.setdiff1d(children, opened)
-
-
-def group_of_cell(tree: Tree, nodes: np.ndarray) -> np.ndarray:
-    """Each cell's position in a `cut`."""
-    return np.repeat(np.arange(len(nodes)), tree.links[nodes, STOP] - tree.links[nodes, FIRST])
-
-
-def point_buffer(cell_count: int) -> np.ndarray:
+def point_buffer(count: int) -> np.ndarray:
     """Rows that start on cache lines."""
-    return aligned_zeros((POINT_ROWS, (cell_count // _LANES + 1) * _LANES), np.float64)
-
-
-@lean_kernel
-def _split(vectors: np.ndarray, order: np.ndarray, links: np.ndarray, balls: np.ndarray) -> None:
-    links[0, FIRST], links[0, STOP] = 0, len(order)
-    for node in range(len(links)):
-        first, stop = links[node, FIRST], links[node, STOP]
-        links[node, NEXT] = node + 2 * (stop - first) - 1
-        widest, longest, diagonal = 0, -1.0, 0.0
-        for axis in range(3):
-            low, high = np.inf, -np.inf
-            for i in range(first, stop):
-                low, high = min(low, vectors[order[i], axis]), max(high, vectors[order[i], axis])
-            balls[node, axis] = (low + high) / 2
-            diagonal += (high - low) ** 2
-            if high - low > longest:
-                widest, longest = axis, high - low
-        balls[node, SIZE] = math.sqrt(diagonal) / 2
-        if stop - first == 1:
-            continue
-        middle = first
-        for i in range(first, stop):
-            if vectors[order[i], widest] < balls[node, widest]:
-                order[i], order[middle] = order[middle], order[i]
-                middle += 1
-        if middle == first:  # cells in one spot, as at a pole
-            middle = (first + stop) // 2
-        right = node + 2 * (middle - first)
-        links[node + 1, FIRST], links[node + 1, STOP] = first, middle
-        links[right, FIRST], links[right, STOP] = middle, stop
+    return aligned_zeros((POINT_ROWS, (count // _LANES + 2) * _LANES), np.float64)
 
 
 @kernel
@@ -180,7 +120,8 @@ def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
     node = count = hit = 0
     while node < len(links):
         radius = balls[node, SIZE]
-        if masses[node, WEIGHT] > 0 and radius > opening * reach / 2:
+        is_place = links[node, NEXT] == node + 1
+        if not is_place and masses[node, WEIGHT] > 0 and radius > opening * reach / 2:
             squared = (
                 (balls[node, 0] - center.x) ** 2
                 + (balls[node, 1] - center.y) ** 2
@@ -196,22 +137,25 @@ def pool(sample: Sample, center: Focus, reach: float, opening: float) -> int:
             pooled += s
             hit += 1
         total = masses[node, WEIGHT]
-        if pooled > 0 and radius > 0:
+        if pooled > 0 and not is_place:
             scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-300)
             points[X, count], points[Y, count], points[Z, count] = x * scale, y * scale, z * scale
             points[HITS, count] = points[TOTAL, count] = pooled
+            points[OWNER, count] = -1
             total, pooled = max(total - pooled, 0.0), 0.0
             count += 1
         if total > 0:
             for axis in range(3):
                 points[axis, count] = masses[node, axis]
             points[HITS, count], points[TOTAL, count] = pooled, total
+            points[OWNER, count] = links[node, FIRST] if is_place else -1
             count += 1
         node = links[node, NEXT]
     while count % _LANES:  # empty points, as a loop's odd last turns cost more than a whole vector
         points[X, count] = points[Y, count] = points[Z, count] = 0.0
-        points[HITS, count] = points[TOTAL, count] = 0.0
+        points[HITS, count], points[TOTAL, count], points[OWNER, count] = 0.0, 0.0, -1
         count += 1
+    _add_spots(sample, count, center, reach)
     return count
 
 
@@ -226,4 +170,26 @@ def unpool(sample: Sample) -> int:
         points[HITS, cell], points[TOTAL, cell] = 0.0, sample.totals[cell]
     for hit in range(len(sample.hits)):
         points[HITS, sample.hit_cells[hit]] = sample.hits[hit]
+    for cell in range(len(sample.spread.radii)):
+        points[OWNER, cell] = cell
+    _add_spots(sample, count, Focus(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 2.0)
     return count
+
+
+@lean_kernel
+def _add_spots(sample: Sample, count: int, center: Focus, reach: float) -> None:
+    """After the points, whose OWNER is their place, put the spots of the areas near the center."""
+    points, (radii, spans, spots), end = sample.points, sample.spread, count
+    for point in range(count if len(radii) else 0):
+        area = int(points[OWNER, point])
+        squared = (points[X, point] - center.x) ** 2 + (points[Y, point] - center.y) ** 2
+        gap = max(math.sqrt(squared + (points[Z, point] - center.z) ** 2) - reach, 0.0)
+        if area < 0 or gap >= _ONE_POINT_FROM * radii[area]:
+            continue
+        few = gap > _FEW_SPOTS_FROM * radii[area]
+        for spot in range(spans[area, COARSE if few else FINE], spans[area, FINE if few else END]):
+            for axis in range(3):
+                points[axis, end] = spots[spot, axis]
+            points[TOTAL, end], points[OWNER, end] = spots[spot, WEIGHT], point
+            end += 1
+    points[OWNER, end] = -1

@@ -1,0 +1,180 @@
+"""The one model of chance: how far a count strays from its mean where nothing is local.
+
+A count of mean m has the variance `clump * m + kappa * m^2`. Occurrences come in clumps, as when
+people page through results, and each place's rate is off by a random factor of its own. The count
+is negative binomial, or has a log-normal rate's tail where that is longer. Both numbers are read
+from the input itself: from how well neighbouring places predict each other in its typical terms.
+"""
+
+import math
+import weakref
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+lazy from numpy.typing import ArrayLike
+lazy from scipy.special import betainc, gammainc, gammaln, ndtr
+
+from spatialfocus.counts.matrix import Cells, TermCounts
+from spatialfocus.counts.view import View
+from spatialfocus.places.tree import FIRST, NEXT, STOP, build_tree
+from spatialfocus.runtime.kernels import lean_kernel
+
+# A rate must be this many times the overall rate, or the rate elsewhere, to matter.
+LEAST_LIFT = 1.5
+
+# A term may be this much more uneven than a typical one, or this uneven in any case, by chance.
+_LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA = 2.0, 0.25
+_CLUMPS = np.concatenate([[1, 1.1, 1.25], 1.5 * 1.3 ** np.arange(36)])
+_KAPPAS = np.concatenate([[0], 0.005 * 1.35 ** np.arange(21)])
+_MOST_COMPARISONS, _FEWEST_COMPARISONS = 30_000, 40
+# A place is compared with the smallest group round it that has this many others, and this count.
+_NEIGHBOURS, _NEIGHBOURS_COUNT = 3, 12
+# A term's own hub is no chance, so no comparison may weigh more than this many nats.
+_OUTLYING_NATS = 14.0
+_SPARSE_MEAN, _FEWEST_CLUMPS, _LARGEST_CLUMPS = 0.7, 100, 0.997
+
+_of_view: weakref.WeakKeyDictionary[View, Chance] = weakref.WeakKeyDictionary()
+
+
+class Chance(NamedTuple):
+    """`clump` is in multiples of `unit`, which is above 1 where all counts are so scaled."""
+
+    unit: float = 1.0
+    clump: float = 1.0
+    kappa: float = 0.0
+
+    @classmethod
+    def of(cls, view: View) -> Chance:
+        """Of the counts by place, whatever terms are asked about."""
+        if view not in _of_view:
+            _of_view[view] = _measure(view.cells, view.typical_terms())
+        return _of_view[view]
+
+    @classmethod
+    def fitted(
+        cls, counts: np.ndarray, means: np.ndarray, basis: np.ndarray, concentration: np.ndarray
+    ) -> Self:
+        """The likeliest, for counts whose means were predicted from other counts.
+
+        Those add up to `basis`, and their squared shares to `concentration`.
+        """
+        if len(counts) < _FEWEST_COMPARISONS:
+            return cls()
+        whole = np.array_equal(counts, np.rint(counts))
+        unit = max(float(np.gcd.reduce(counts.astype(np.int64))), 1.0) if whole else 1.0
+        counts, means, basis = counts / unit, means / unit, basis / unit
+        log_factorials = gammaln(counts + 1)
+
+        def score(clump: float, kappa: float) -> float:
+            spread = clump - 1 + means * (kappa * (1 + concentration) + clump / basis)
+            size = means / spread
+            logs = gammaln(counts + size) - gammaln(size) - log_factorials
+            logs += counts * np.log(spread) - (counts + size) * np.log1p(spread)
+            return np.maximum(logs + np.log1p(counts) / 2, -_OUTLYING_NATS).sum()
+
+        clump, kappa = _climb(score)
+        return cls(unit, max(clump, _sparse_clump(counts, means)), kappa)
+
+    def upper_tail(self, count: ArrayLike, mean: ArrayLike, concentration: ArrayLike) -> np.ndarray:
+        """P(X >= count) for a sum over places whose squared shares add up to `concentration`."""
+        count, mean = np.divide(count, self.unit), np.maximum(np.divide(mean, self.unit), 1e-300)
+        kappa = self.kappa * np.asarray(concentration)
+        spread = self.clump - 1 + kappa * mean
+        some, wide = np.maximum(count, 1e-9), np.maximum(spread, 1e-9)
+        tail = np.where(
+            spread > 1e-6, betainc(some, mean / wide, wide / (1 + wide)), gammainc(some, mean)
+        )
+        log_normal = ndtr(-(np.log(some / mean) + kappa / 2) / np.sqrt(kappa + self.clump / some))
+        return np.maximum(tail, log_normal)
+
+
+@lean_kernel
+def plausible_kappa(chance: Chance, own: float) -> float:
+    """A term's own unevenness, as far as it is chance: what goes beyond is geography."""
+    return min(max(own, chance.kappa), max(_LEEWAY * chance.kappa, _ALWAYS_PLAUSIBLE_KAPPA))
+
+
+@lean_kernel
+def log_probability(count: float, mean: float, clump: float, kappa: float) -> float:
+    """Of one place's count, in units."""
+    spread = max(clump - 1 + kappa * mean, 1e-7 * mean)
+    size = mean / spread
+    value = -size * math.log1p(spread)
+    if count > 0:
+        value += math.lgamma(count + size) - math.lgamma(size) - math.lgamma(count + 1)
+        value += count * math.log(spread / (1 + spread))
+    if count > 2 * mean and count > 2 * clump:
+        variance, excess = kappa + clump / count, math.log(count / mean) + kappa / 2
+        log_normal = -(excess**2 / variance + math.log(2 * math.pi * variance * count**2)) / 2
+        value = max(value, log_normal)
+    return value
+
+
+def _measure(cells: Cells, terms: TermCounts) -> Chance:
+    """Compare a sample of the terms' counts with what their neighbours predict."""
+    places = len(cells)
+    if not len(terms) or places <= _NEIGHBOURS:
+        return Chance()
+    tree, order = build_tree(cells.vectors)
+    totals = cells.totals[order]
+    terms = terms.regroup(np.argsort(order)[terms.cells])
+    keys = terms.rows.astype(np.int64) * places + terms.cells
+    running = np.concatenate([[0], np.cumsum(terms.counts)])
+    sizes, squares = (np.concatenate([[0], np.cumsum(totals**power)]) for power in (1, 2))
+
+    def count_in(term: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+        low, high = (np.searchsorted(keys, term * places + end) for end in (first, stop))
+        return running[high] - running[low]
+
+    # Small places show the clumps and large ones the kappa, so the sample has both.
+    weights = np.cumsum(np.tile(totals**0.3, len(terms) if places < _MOST_COMPARISONS else 1))
+    steps = (np.arange(_MOST_COMPARISONS) + 0.5) / _MOST_COMPARISONS
+    term, place = np.divmod(np.unique(np.searchsorted(weights, steps * weights[-1])), places)
+    if places >= _MOST_COMPARISONS:
+        term = np.arange(len(place)) % len(terms)
+    own = count_in(term, place, place + 1)
+    first, stop = tree.links[:, FIRST], tree.links[:, STOP]
+    inner = np.flatnonzero(stop - first > 1)
+    parents = np.zeros(len(first), int)
+    parents[inner + 1] = parents[tree.links[inner + 1, NEXT]] = inner
+    node: np.ndarray = np.flatnonzero(stop - first == 1)[place]
+    others = np.zeros(len(place))
+    wanted = _NEIGHBOURS_COUNT * max(terms.counts.min(), 1)
+    open_: np.ndarray = np.arange(len(place))
+    while len(open_):
+        up = node[open_] = parents[node[open_]]
+        others[open_] = count_in(term[open_], first[up], stop[up]) - own[open_]
+        lacking = (others[open_] < wanted) | (stop[up] - first[up] <= _NEIGHBOURS)
+        open_ = open_[lacking & (up > 0)]
+    known = others >= wanted
+    own, others, place, first, stop = (
+        x[known] for x in (own, others, place, first[node], stop[node])
+    )
+    around = np.maximum(sizes[stop] - sizes[first] - totals[place], 1e-9)
+    concentration = (squares[stop] - squares[first] - totals[place] ** 2) / around**2
+    return Chance.fitted(own, others * totals[place] / around, others, concentration.clip(0, 1))
+
+
+def _climb(score: Callable[[float, float], float]) -> tuple[float, float]:
+    """The best rungs of both ladders, by ever shorter steps."""
+    scores: dict[tuple[int, int], float] = {}
+    at = (0, 0)
+    for step in (8, 4, 2, 1):
+        last = None
+        while at != last:
+            last, moves = at, [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]
+            near = [(at[0] + step * i, at[1] + step * j) for i, j in moves]
+            near = [(i, j) for i, j in near if 0 <= i < len(_CLUMPS) and 0 <= j < len(_KAPPAS)]
+            scores |= {p: score(_CLUMPS[p[0]], _KAPPAS[p[1]]) for p in near if p not in scores}
+            at = max(near, key=scores.__getitem__)
+    return float(_CLUMPS[at[0]]), float(_KAPPAS[at[1]])
+
+
+def _sparse_clump(counts: np.ndarray, means: np.ndarray) -> float:
+    """Where next to nothing is expected, a count is one clump. A few large ones decide the tail."""
+    seen = (means < _SPARSE_MEAN) & (counts > 0)
+    if np.count_nonzero(seen) < _FEWEST_CLUMPS:
+        return 1.0
+    clumps = np.minimum(counts[seen], np.quantile(counts[seen], _LARGEST_CLUMPS))
+    return float(clumps @ (clumps - means[seen]) / clumps.sum())
