@@ -15,8 +15,8 @@ from spatialfocus.analyses.options import (
 )
 from spatialfocus.counts.options import InputKeywords, Source
 from spatialfocus.runtime.options import Option, with_options
-lazy from spatialfocus.analyses.fitting import fit_blocks, new_models
 lazy from spatialfocus.analyses.fit_terms import FitSettings
+lazy from spatialfocus.analyses.fitting import fit_blocks, new_models
 lazy from spatialfocus.counts.load import load_counts
 lazy from spatialfocus.counts.matrix import Cells
 lazy from spatialfocus.counts.terms import comparable

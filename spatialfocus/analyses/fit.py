@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Annotated, Unpack
 
 lazy import numpy as np
@@ -19,32 +19,33 @@ from spatialfocus.analyses.options import (
     MinDistance,
 )
 from spatialfocus.counts.options import Cluster, InputKeywords, Source, Terms
-from spatialfocus.privacy import DEFAULT_MIN_USERS as MIN_USERS
 from spatialfocus.runtime.options import Option, with_options
-lazy from spatialfocus.analyses.fit_terms import FitSettings, fit_block
+lazy from spatialfocus.analyses.fit_terms import FitSettings, Models
+lazy from spatialfocus.analyses.fitting import (
+    decide,
+    fit_blocks,
+    new_fitter,
+    new_models,
+    strongest_first,
+)
+lazy from spatialfocus.analyses.pieces import once_a_phrase
 lazy from spatialfocus.analyses.results import FitResult, Origin
-lazy from spatialfocus.counts.counts import Counts
+lazy from spatialfocus.counts.counts import PERIODS, Counts
 lazy from spatialfocus.counts.load import load_counts
 lazy from spatialfocus.counts.matrix import TermCounts
 lazy from spatialfocus.counts.terms import as_terms
-lazy from spatialfocus.counts.units import EmptySlice, View
+lazy from spatialfocus.counts.units import EmptySlice
+lazy from spatialfocus.counts.view import View
 lazy from spatialfocus.model.centers import MAX_CENTERS
-lazy from spatialfocus.model.coarse import MESH_SIZE
 lazy from spatialfocus.model.fitter import Fitter
 lazy from spatialfocus.model.likelihood import MAX_ALPHA
+lazy from spatialfocus.model.smoother import Smoother
 lazy from spatialfocus.places import nearest_names
+lazy from spatialfocus.privacy import Floor
 lazy from spatialfocus.runtime.cluster import Workers, open_workers
 lazy from spatialfocus.runtime.errors import InputError
-lazy from spatialfocus.runtime.progress import note, progress_bar, warn
-lazy from spatialfocus.runtime.threads import slices
+lazy from spatialfocus.runtime.progress import note, warn
 lazy from spatialfocus.stats.chance import Chance
-lazy from spatialfocus.stats.significance import q_values
-lazy from spatialfocus.analyses.fitting import decide, fit_blocks, new_fitter, new_models, strongest_first
-lazy from spatialfocus.analyses.fit_terms import Models
-lazy from spatialfocus.analyses.pieces import once_a_phrase
-lazy from spatialfocus.counts.counts import PERIODS
-lazy from spatialfocus.model.smoother import Smoother
-lazy from spatialfocus.privacy import Floor
 
 _FULL_RATE = 0.999
 _COLUMNS = [
@@ -67,7 +68,7 @@ def fit(
     min_distance: MinDistance = None,
     max_q: MaxQ = DEFAULT_MAX_Q,
     by: Annotated[
-        str | None, Option("Fit each value of a column, or each period, apart.", "COLUMN|month|day")
+        str | None, Option("Fit each value of a column, or each period, apart.", "COLUMN|year|month|day")
     ] = None,
     seed: Annotated[
         int, Option("Of the restarts for several centers.", "S", within=(0, math.inf))

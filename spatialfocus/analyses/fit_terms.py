@@ -80,12 +80,14 @@ def _homes(
 ) -> dict[str, np.ndarray]:
     inside, everywhere = shapes.home_count, models.cells.totals.sum()
     # A term that is used nowhere else gets the lift that half an occurrence there would give.
-    elsewhere = np.maximum(shapes.count - inside, 0.5) / np.maximum(everywhere - shapes.home_total, 1)
+    elsewhere = np.maximum(shapes.count - inside, 0.5) / np.maximum(
+        everywhere - shapes.home_total, 1
+    )
     lift = inside / np.maximum(shapes.home_total, 1e-300) / elsewhere
     users = counts.users_by(np.where(shapes.at_home, counts.rows, -1), len(counts))
     has_home = wanted & (lift >= LEAST_LIFT) & models.floor.allows(users)
     names, members = np.full((2, len(counts)), None)
-    for term in np.flatnonzero(has_home) if settings.keep_members else ():
+    for term in np.flatnonzero(has_home).tolist() if settings.keep_members else ():
         members[term] = shapes.home(term)
     return {
         "home": names,
@@ -95,7 +97,9 @@ def _homes(
     }
 
 
-def _fit_centers(models: Models, settings: FitSettings, counts: TermCounts) -> dict[str, np.ndarray]:
+def _fit_centers(
+    models: Models, settings: FitSettings, counts: TermCounts
+) -> dict[str, np.ndarray]:
     """The power law's columns, with each row's term as its `number`."""
     fitter = models.fitter
     counts = fitter.reorder(counts)

@@ -52,7 +52,9 @@ def fit_blocks(
             frames.append(frame)
             bar.update(int((frame["center"] == 1).sum()))
     if not frames:
-        frames = [fit_block(models, FitSettings(), TermCounts.from_entries([], *np.zeros((4, 0), int)))]
+        frames = [
+            fit_block(models, FitSettings(), TermCounts.from_entries([], *np.zeros((4, 0), int)))
+        ]
     table = pd.concat(frames, ignore_index=True)
     return table.assign(number=(table["center"] == 1).cumsum() - 1)
 

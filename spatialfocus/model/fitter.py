@@ -1,7 +1,6 @@
 """The focus model's engine for one set of cells: what all terms share, and the fit of each."""
 
 import copy
-import functools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +14,7 @@ from spatialfocus.model.search import search
 from spatialfocus.model.spread import spread_of, widest_within
 from spatialfocus.model.uncertainty import confidence
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, chord_to_km
-from spatialfocus.places.tree import FIRST, SIZE, build_tree, cut, group_of_cell
+from spatialfocus.places.tree import FIRST, SIZE, build_tree
 from spatialfocus.runtime.kernels import kernel
 from spatialfocus.stats.chance import Chance
 from spatialfocus.stats.evidence import weigh_evidence

@@ -36,12 +36,12 @@ from spatialfocus.model.halving import (
     visit_tree,
 )
 from spatialfocus.places.divisions import division_numbers
+from spatialfocus.places.tree import build_tree
 from spatialfocus.privacy import Floor
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 from spatialfocus.runtime.vector_math import log
 from spatialfocus.stats.chance import LEAST_LIFT, Chance
 from spatialfocus.stats.evidence import weigh_evidence
-from spatialfocus.places.tree import build_tree
 from spatialfocus.stats.repeats import districts_of, without_habits
 
 # So few places, such as states, are each a region in their own right, and not a noisy sample.
@@ -128,7 +128,9 @@ class Smoother:
         members = np.empty(len(counts) * len(self._ground.totals), np.int32)  # mostly never touched
         entries, at_home = self._entries(counts), np.zeros(len(counts.cells), bool)
         _fill_shapes(self._ground, entries, self._room(), tested, found, at_home, starts, members)
-        count, inside = (np.bincount(counts.rows, entries.counts * x, len(counts)) for x in (1, at_home))
+        count, inside = (
+            np.bincount(counts.rows, entries.counts * x, len(counts)) for x in (1, at_home)
+        )
         locality, gain, evidence, total = found
         members = members[: starts[-1]].copy()
         return Shapes(locality, gain, evidence, total, count, inside, at_home, starts, members)
@@ -142,11 +144,19 @@ class Smoother:
         return room_for_visits(len(self._ground.totals))
 
 
-@lean_kernel
+@kernel
 def _term(ground: _Ground, entries: _Entries, row: int) -> Term:
-    own, clump = slice(entries.starts[row], entries.starts[row + 1]), ground.chance.unit * ground.chance.clump
+    own, clump = (
+        slice(entries.starts[row], entries.starts[row + 1]),
+        ground.chance.unit * ground.chance.clump,
+    )
     return Term(
-        entries.places[own], entries.counts[own], entries.users[own], clump, ground.kappa, ground.floor
+        entries.places[own],
+        entries.counts[own],
+        entries.users[own],
+        clump,
+        ground.kappa,
+        ground.floor,
     )
 
 

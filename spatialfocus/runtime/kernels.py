@@ -33,6 +33,7 @@ def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that makes no array, and so need not count the references to those it is given.
 
     The counts are atomic: they slow small kernels, and threads that share an array fight for them.
+    It must not return an array either.
     """
     return cast(Function, _Kernel(function, cache=True, nogil=True, _nrt=False))
 
@@ -69,13 +70,19 @@ class _Kernel:
     def _checksum(self) -> int:
         """Of its code, and of every constant, record and kernel that the code names."""
         checksum = zlib.crc32(repr((self._options, self._function.__defaults__)).encode())
-        for piece in self._ingredients(self._function.__code__, *self._function.__annotations__.values()):
+        for piece in self._ingredients(
+            self._function.__code__, *self._function.__annotations__.values()
+        ):
             checksum = zlib.crc32(piece, checksum)
         return checksum
 
     def _ingredients(self, code: types.CodeType, *annotations: Any) -> Iterator[bytes]:
         yield code.co_code + repr(code.co_names).encode()
-        values = [*annotations, *code.co_consts, *map(self._function.__globals__.get, code.co_names)]
+        values = [
+            *annotations,
+            *code.co_consts,
+            *map(self._function.__globals__.get, code.co_names),
+        ]
         for module in [value for value in values if isinstance(value, types.ModuleType)]:
             values += map(vars(module).get, code.co_names)
         for value in values:

@@ -143,7 +143,8 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
     wanted = _NEIGHBOURS_COUNT * max(terms.counts.min(), 1)
     open_: np.ndarray = np.arange(len(place))
     while len(open_):
-        up = node[open_] = parents[node[open_]]
+        up = parents[node[open_]]
+        node[open_] = up
         others[open_] = count_in(term[open_], first[up], stop[up]) - own[open_]
         lacking = (others[open_] < wanted) | (stop[up] - first[up] <= _NEIGHBOURS)
         open_ = open_[lacking & (up > 0)]

@@ -6,9 +6,9 @@ import numpy as np
 
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.tally import USER_BUCKETS
-from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
-from spatialfocus.places.tree import SIZE, Tree, cut, group_of_cell
 from spatialfocus.places.sphere import EARTH_RADIUS_KM
+from spatialfocus.places.tree import SIZE, Tree, cut, group_of_cell
+from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
 
 # How far above the usual a cell may be, for 1 and for 5 users or more. In a term's own hub many
 # users come back often, and that is no fluke.
