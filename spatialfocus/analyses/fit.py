@@ -68,7 +68,8 @@ def fit(
     min_distance: MinDistance = None,
     max_q: MaxQ = DEFAULT_MAX_Q,
     by: Annotated[
-        str | None, Option("Fit each value of a column, or each period, apart.", "COLUMN|year|month|day")
+        str | None,
+        Option("Fit each value of a column, or each period, apart.", "COLUMN|year|month|day"),
     ] = None,
     seed: Annotated[
         int, Option("Of the restarts for several centers.", "S", within=(0, math.inf))

@@ -136,16 +136,16 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
     own = count_in(term, place, place + 1)
     first, stop = tree.links[:, FIRST], tree.links[:, STOP]
     inner = np.flatnonzero(stop - first > 1)
-    parents = np.zeros(len(first), int)
+    parents: np.ndarray = np.zeros(len(first), int)
     parents[inner + 1] = parents[tree.links[inner + 1, NEXT]] = inner
     node: np.ndarray = np.flatnonzero(stop - first == 1)[place]
     others = np.zeros(len(place))
     wanted = _NEIGHBOURS_COUNT * max(terms.counts.min(), 1)
     open_: np.ndarray = np.arange(len(place))
     while len(open_):
-        up = parents[node[open_]]
+        up: np.ndarray = parents[node[open_]]
         node[open_] = up
-        others[open_] = count_in(term[open_], first[up], stop[up]) - own[open_]
+        others[open_] = count_in(np.take(term, open_), first[up], stop[up]) - own[open_]
         lacking = (others[open_] < wanted) | (stop[up] - first[up] <= _NEIGHBOURS)
         open_ = open_[lacking & (up > 0)]
     known = others >= wanted
