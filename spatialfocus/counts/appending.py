@@ -4,10 +4,12 @@ import dataclasses
 
 import numpy as np
 
+from spatialfocus.counts.areas import union
 from spatialfocus.counts.counts import Counts
 from spatialfocus.counts.settings import Settings, as_flag
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
+lazy from spatialfocus.places.areas import Areas
 
 _MOST_LOST_IN_RECOUNT = 0.1
 _LONGEST_DAY = 48  # hours
@@ -33,6 +35,16 @@ def check_days_are_new(days: set[int], old: Counts, output: StrPath) -> None:
             f"({old.settings.timezone or 'UTC'}): leave that out with --since, or recount it from "
             "all its logs with --append --overwrite"
         )
+
+
+def joined_areas(new: Areas, old: Areas, output: StrPath) -> Areas:
+    ours, theirs = ({key.partition(":")[0] for key in areas.keys} for areas in (new, old))
+    if ours.isdisjoint(theirs):
+        raise InputError(
+            f"{output} has areas of the kind {min(theirs)!r}, and cannot take days with "
+            f"{min(ours)!r}: count these into another folder"
+        )
+    return union([new, old])
 
 
 def check_recount(new: Counts, old: Counts) -> None:

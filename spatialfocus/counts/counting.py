@@ -19,7 +19,7 @@ from spatialfocus.places.grid import Grid
 from spatialfocus.reading import KEEP
 from spatialfocus.runtime.container import Container
 from spatialfocus.runtime.errors import InputError
-from spatialfocus.text.hashes import hash_strings, number_keys, number_rows
+from spatialfocus.text.hashes import hash_strings, number_keys, number_rows, sample_of
 from spatialfocus.text.words import Tokens, as_strings, normalise
 
 # Of a cell of one degree: its sums of microdegrees must fit 63 bits.
@@ -31,9 +31,9 @@ type Columns = Mapping[str, Any]
 
 
 def count_rows(
-    rows: Columns, settings: Settings, day: int, columns: list[str | None]
+    rows: Columns, settings: Settings, day: int, columns: list[pa.Array | None]
 ) -> tuple[list[Container], Repeats]:
-    """A part for each of `columns`: apart for each value of a kept column, or for None together."""
+    """A part for each of `columns`: apart for each of its values, or for None together."""
     queries = rows["text"].dictionary_encode()
     normalised = normalise(queries.dictionary, keep_contacts=settings.keep_contacts)
     terms, texts = query_terms(normalised, settings), queries.indices.to_numpy()
@@ -57,11 +57,11 @@ def count_tokenized(
     terms: Tokens,
     texts: np.ndarray,
     settings: Settings,
-    column: str | None = None,
+    segments: pa.Array | None = None,
     spellings: pa.Array | None = None,
 ) -> Container:
     """Count rows, of which row `i` has the terms of text `texts[i]`."""
-    places, arrays = _places(rows, rows[KEEP + column] if column else None, settings)
+    places, arrays = _places(rows, segments, settings)
     slots, arrays["places"], arrays["hours"] = _slots(places, rows.get("hour"))
     rules: dict[str, Any]
     if settings.has_user:
@@ -116,17 +116,24 @@ def _as_spelled(terms: pa.Array, spellings: pa.Array) -> pa.Array:
 def _places(
     rows: Columns, segments: pa.Array | None, settings: Settings
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """Number the rows by cell and segment, and describe those places."""
-    grid, weights = settings.grid, rows.get("weight", rows.get("count"))
-    cells = grid.cell(rows["lat"], rows["lon"])
+    """Number the rows by cell or area and by segment, and describe those places."""
+    cells = rows["area"] if settings.has_area else settings.grid.cell(rows["lat"], rows["lon"])
     for pile_lat, pile_lon in settings.piles:
         on_pile = (rows["lat"] == pile_lat) & (rows["lon"] == pile_lon)
         cells[on_pile] = ~cells[on_pile]
     places = number_rows(cells, segments)
-    sample = np.zeros(places.max() + 1, np.int64)
-    sample[places] = np.arange(len(places))
-    corners = grid.corner(np.maximum(cells[sample], ~cells[sample]))
-    south, west = (np.rint(edge * MICRODEGREES) for edge in corners)
+    sample = sample_of(places)
+    arrays = {"cells": cells[sample]}
+    if not settings.has_area:
+        arrays["position_sums"] = _position_sums(rows, places, cells[sample], settings.grid)
+    if segments is not None:
+        arrays["segments"] = as_strings(segments.take(sample))
+    return places, arrays
+
+
+def _position_sums(rows: Columns, places: np.ndarray, cells: np.ndarray, grid: Grid) -> np.ndarray:
+    weights = rows.get("weight", rows.get("count"))
+    south, west = (np.rint(edge * MICRODEGREES) for edge in grid.corner(np.maximum(cells, ~cells)))
     lon = np.where(rows["lon"] == 180, -180, rows["lon"])
     if weights is not None and np.bincount(places, weights).max() * grid.cell_size > _MOST_WEIGHT:
         raise InputError(
@@ -134,15 +141,12 @@ def _places(
         )
     # Whole numbers add up to the same in any order.
     whole = np.ones(len(places), np.int64) if weights is None else np.ceil(weights).astype(np.int64)
-    sums = np.zeros((3, len(sample)), np.int64)
+    sums = np.zeros((3, len(cells)), np.int64)
     np.add.at(sums[0], places, whole)
     for total, degrees, edge in [(sums[1], rows["lat"], south), (sums[2], lon, west)]:
         offsets = (np.rint(degrees * MICRODEGREES) - edge[places]).astype(np.int64)
         np.add.at(total, places, offsets * whole)
-    arrays = {"cells": cells[sample], "position_sums": sums}
-    if segments is not None:
-        arrays["segments"] = as_strings(segments.take(sample))
-    return places, arrays
+    return sums
 
 
 def _slots(places: np.ndarray, hours: np.ndarray | None) -> tuple[np.ndarray, ...]:

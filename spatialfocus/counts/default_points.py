@@ -47,6 +47,8 @@ def lack_a_town(
 
 def find_default_points(counts: Selection) -> tuple[int, ...]:
     """The places to set aside, which are reported."""
+    if counts.settings.has_area or counts.settings.is_index:
+        return ()
     located = locate(counts, piles_apart=True)
     every = located.cells
     shares = every.totals / max(every.totals.sum(), 1)

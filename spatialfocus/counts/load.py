@@ -23,9 +23,10 @@ from spatialfocus.counts.options import (
     Terms,
 )
 from spatialfocus.counts.part import KIND, VERSION, Part
-from spatialfocus.counts.pipeline import count_runs, sort_rows
+from spatialfocus.counts.pipeline import REGION, count_runs, sort_rows
 from spatialfocus.counts.scratch import ContainerRef, Scratch
 from spatialfocus.counts.settings import Settings, as_flag, parse_bytes
+from spatialfocus.counts.shuffle import Run
 from spatialfocus.counts.survey import survey
 from spatialfocus.counts.terms import as_terms, read_aliases, read_lines, spell
 from spatialfocus.privacy import Floor
@@ -34,6 +35,8 @@ from spatialfocus.runtime.cluster import Workers, open_workers
 from spatialfocus.runtime.errors import InputError, flag_of
 from spatialfocus.runtime.files import StrPath, private_folder
 from spatialfocus.runtime.options import Option, keywords_of, with_options
+lazy from spatialfocus.places.areas import Areas
+lazy from spatialfocus.places.regions import Regions
 lazy from spatialfocus.places.within import any_of
 lazy from spatialfocus.text.words import Tokens
 
@@ -48,6 +51,13 @@ def load_counts(source: Source, terms: Terms = None, **keywords: Unpack[InputKey
     `source` is a path, glob, folder or DataFrame, a list of those, or earlier `Counts`. With
     `terms`, only those terms of a log are counted, and they may have any number of words.
     """
+    return open_counts(source, terms, keywords)
+
+
+def open_counts(
+    source: Source, terms: Terms, keywords: Mapping[str, Any], regions: Regions | None = None
+) -> Counts:
+    """`load_counts`, which with `regions` counts rows with positions by the column `REGION`."""
     terms, whole, within = as_terms(terms), keywords.get("whole"), keywords.get("within")
     options, chosen, aliases = _reading(keywords), _chosen(keywords), keywords.get("aliases")
     excluded = _excluded(keywords)
@@ -60,7 +70,7 @@ def load_counts(source: Source, terms: Terms = None, **keywords: Unpack[InputKey
         settings = _settings(rows, base, chosen, aliases)
         if terms is not None and not (whole or settings.is_table):
             settings = replace(settings, only_terms=tuple(spell(terms, settings, whole=False)))
-        counts = _count_for_now(rows, settings, keywords)
+        counts = _count_for_now(rows, settings, keywords, regions)
     else:
         if terms is not None and not whole:
             del chosen["unit"]  # a named term means the same in every unit
@@ -71,7 +81,9 @@ def load_counts(source: Source, terms: Terms = None, **keywords: Unpack[InputKey
         counts = replace(counts, set_aside=find_default_points(counts))
     if within is not None:
         counts = replace(counts, within=(*counts.within, any_of(within)))
-    if (min_users := keywords.get("min_users")) is not None:
+    if counts.settings.is_index:
+        counts = replace(counts, floor=Floor(0))
+    elif (min_users := keywords.get("min_users")) is not None:
         counts = replace(counts, floor=Floor(min_users))
     return replace(counts, whole=bool(whole or counts.whole), excluded=counts.excluded + excluded)
 
@@ -105,6 +117,8 @@ def count(
         rows = open_rows(source, options, keep=base.keep)
         settings = _settings(rows, base, chosen, aliases)
         if earlier:
+            if any(part.is_first_format for part in earlier.parts):
+                settings = replace(settings, has_area=False)  # which took an area for a point
             appending.check_settings(settings, earlier.settings, output)
         spill = Path(output, store.SPILL).resolve()
         runs = sort_rows(rows, settings, spill, limit, workers)
@@ -112,13 +126,16 @@ def count(
         if earlier and not overwrite:
             appending.check_days_are_new(days, earlier, output)
         settings = survey(runs, settings, workers, not (earlier or chosen["cell_size"]))
+        areas = _areas(rows, runs, settings)
+        if earlier and earlier.areas and areas:
+            areas = appending.joined_areas(areas, earlier.areas, output)
         counted = Counts(settings, count_runs(runs, settings, spill, limit, workers))
         kept = [part for part in earlier.parts if part.day not in days] if earlier else []
         totals = appending.totals_by_hour(counted, hourly=False)
         if earlier and None in rows.options.time_range():
             replaced = [part for part in earlier.parts if part.day in days]
             appending.check_recount(counted, Counts(settings, replaced))
-        store.commit(output, Counts(settings, [*kept, *counted.parts]))
+        store.commit(output, Counts(settings, [*kept, *counted.parts], areas))
     dates = np.array(list(totals), "M8[D]").astype(str) if settings.has_time else ["all"]
     return pd.DataFrame({"day": dates, "total": map(np.sum, totals.values())})
 
@@ -165,6 +182,8 @@ def _settings(
         base,
         **{name: value for name, value in chosen.items() if value is not None},
         is_table=rows.is_table,
+        is_index=rows.is_index,
+        has_area=rows.has_area,
         where={
             column.casefold() + sign: sorted(map(str.casefold, values))
             for sign, columns in [("", rows.options.conditions()), ("!", rows.options.exclusions())]
@@ -184,13 +203,25 @@ def _settings(
     return replace(settings, aliases=read_aliases(aliases, whole=settings.unit == "query"))
 
 
-def _count_for_now(rows: Rows, settings: Settings, keywords: Mapping[str, Any]) -> Counts:
+def _count_for_now(
+    rows: Rows, settings: Settings, keywords: Mapping[str, Any], regions: Regions | None
+) -> Counts:
     limit, workers = _memory_limit(keywords), Workers()
     results = Scratch.temporary(int(limit * _FOR_RESULTS))
     with private_folder() as spill:
         runs = sort_rows(rows, settings, spill, limit, workers)
         settings = survey(runs, settings, workers, keywords.get("cell_size") is None)
-        return Counts(settings, count_runs(runs, settings, results, limit, workers), owner=results)
+        located = regions if not settings.has_area else None
+        parts = count_runs(runs, settings, results, limit, workers, located)
+    counts = Counts(settings, parts, _areas(rows, runs, settings), owner=results)
+    if located:
+        return replace(counts, settings=replace(settings, keep=(REGION,)), column=REGION)
+    return counts
+
+
+def _areas(rows: Rows, runs: list[Run], settings: Settings) -> Areas | None:
+    keys = sorted({key for run in runs for key in run.area_keys})
+    return rows.areas(keys) if settings.has_area and keys else None
 
 
 def _excluded(keywords: Mapping[str, Any]) -> tuple[str, ...]:

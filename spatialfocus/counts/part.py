@@ -19,7 +19,7 @@ from spatialfocus.runtime.files import COUNTS_KIND
 KIND, VERSION = COUNTS_KIND, 2
 HOURS = 24
 MICRODEGREES = 10**6
-_PLACES = ("cells", "position_sums", "segments", "areas")
+_PLACES = ("cells", "position_sums", "segments")
 _SLOTS = ("places", "hours", "totals", "searches", "total_bits")
 
 type Arrays = Mapping[str, Any]

@@ -8,6 +8,7 @@ from typing import Any
 from spatialfocus.counts.part import Part
 from spatialfocus.counts.settings import Settings
 from spatialfocus.privacy import Floor
+lazy from spatialfocus.places.areas import Areas
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Selection:
 
     settings: Settings
     parts: Sequence[Part]
+    # If the places are areas: all of them, in the order of their keys.
+    areas: Areas | None = None
     # In Unix seconds: whole hours, or midnights of the counts' time zone.
     since: int | None = None
     until: int | None = None

@@ -13,6 +13,8 @@ _SMALLEST_MEMORY_LIMIT = 10**6
 _TRAITS = {
     "has_user": "user column",
     "is_table": "table of counts",
+    "is_index": "Google Trends index",
+    "has_area": "column of areas",
     "dates_only": "date-only column",
 }
 
@@ -30,6 +32,9 @@ class Settings:
     # Set when only these terms, and single words, were counted. Such counts are never stored.
     only_terms: tuple[str, ...] | None = None
     is_table: bool = False
+    # A table whose counts were made from an index, such as Google Trends gives. It has no users.
+    is_index: bool = False
+    has_area: bool = False
     has_time: bool = False
     dates_only: bool = False
     has_user: bool = False

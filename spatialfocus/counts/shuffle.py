@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spatialfocus.counts.areas import area_numbers
 from spatialfocus.counts.scratch import ContainerRef, Scratch
 from spatialfocus.counts.settings import Settings
 from spatialfocus.reading import KEEP
@@ -53,6 +54,7 @@ class Run:
     rows: ContainerRef
     memory_by_day: dict[int, float]
     spread: Spread
+    area_keys: list[str]
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,16 @@ def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
 def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
     columns = {
         name: as_strings(table[name])
-        if name in ("text", "area") or name.startswith(KEEP)
+        if name == "text" or name.startswith(KEEP)
         else table[name].to_numpy(zero_copy_only=False)
         for name in table.column_names
+        if name != "area"
     }
+    area_keys = []
+    if settings.has_area:
+        areas = table["area"].dictionary_encode().combine_chunks()
+        columns["area"] = area_numbers(areas.dictionary)[areas.indices.to_numpy()]
+        area_keys = areas.dictionary.take(areas.indices.unique()).tolist()
     days = (
         settings.calendar.day(columns["time"]) if settings.has_time else np.zeros(len(table), int)
     )
@@ -131,6 +139,7 @@ def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
         scratch.hold(Container("rows", 1, {"by_bucket": by_bucket}, columns)),
         {first_day + int(day): memory[day] for day in np.flatnonzero(memory)},
         Spread.of(columns),
+        area_keys,
     )
 
 
@@ -139,7 +148,8 @@ def _buckets(columns: dict[str, Any], settings: Settings) -> np.ndarray:
         return columns["user"] % _BUCKETS
     if settings.is_table or "count" in columns:
         # A place's total is taken once, and fractions must be added in one order.
-        return settings.grid.cell(columns["lat"], columns["lon"]) % (_BUCKETS - 3)
+        places = columns.get("area", settings.grid.cell(columns["lat"], columns["lon"]))
+        return places % (_BUCKETS - 3)
     return np.arange(len(columns["lat"])) * _BUCKETS // len(columns["lat"])
 
 

@@ -16,10 +16,11 @@ from typing import Any
 
 lazy from filelock import FileLock, Timeout
 
+from spatialfocus.counts.areas import read_areas, write_areas
 from spatialfocus.counts.counts import Counts
 from spatialfocus.counts.packing import SUFFIX
 from spatialfocus.counts.part import KIND, VERSION, Part
-from spatialfocus.counts.scratch import ContainerRef
+from spatialfocus.counts.scratch import ContainerRef, new_path
 from spatialfocus.counts.settings import Settings
 from spatialfocus.runtime.container import check_version
 from spatialfocus.runtime.errors import InputError
@@ -60,7 +61,8 @@ def open_store(folder: StrPath) -> Counts:
             file = Path(folder, Path(part["file"]).name).resolve()
             content = ContainerRef(file, KIND, part.get("version", 1))
             parts.append(Part(part["day"], part["column"], part["entries"], content, True))
-        return Counts(Settings(**manifest["settings"]), parts)
+        areas = (name := manifest.get("areas")) and read_areas(Path(folder, Path(name).name))
+        return Counts(Settings(**manifest["settings"]), parts, areas)
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise damaged from error
 
@@ -103,13 +105,17 @@ def commit(folder: StrPath, counts: Counts) -> None:
     for part in sorted(counts.parts, key=lambda part: part.day):
         listed = {"day": part.day, "column": part.column, "entries": part.entries}
         parts.append(listed | {"file": part.content.path.name, "version": part.content.version})
+    settings = dataclasses.asdict(counts.settings)
+    manifest = {"kind": KIND, "version": VERSION, "settings": settings, "parts": parts}
+    if counts.areas is not None:
+        write_areas(counts.areas, file := new_path(Path(folder)))
+        flush(file)
+        manifest["areas"] = file.name
     for file in _files(counts):
         if file.parent.name == SPILL:
             flush(file)
             file.replace(Path(folder, file.name))
     flush_names(folder)
-    settings = dataclasses.asdict(counts.settings)
-    manifest = {"kind": KIND, "version": VERSION, "settings": settings, "parts": parts}
     draft = Path(folder, SPILL, MANIFEST)
     draft.write_text(json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1), "utf-8")
     flush(draft)
@@ -128,8 +134,9 @@ def _files(counts: Counts) -> Iterator[Path]:
 
 def _sweep(folder: Path) -> None:
     """Remove replaced parts, and whatever a writer that was killed left behind."""
-    current = set(_files(open_store(folder))) if Path(folder, MANIFEST).is_file() else set()
+    listed = path.read_text("utf-8") if (path := folder / MANIFEST).is_file() else ""
+    current = set(re.findall(r"[0-9a-f]{16}", listed))
     shutil.rmtree(folder / SPILL, ignore_errors=True)
     for file in folder.iterdir():
-        if _OURS.fullmatch(file.name) and file.resolve() not in current:
+        if _OURS.fullmatch(file.name) and file.stem not in current:
             file.unlink()

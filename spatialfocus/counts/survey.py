@@ -17,7 +17,7 @@ from spatialfocus.counts.shuffle import BANDS, BANDS_PER_DEGREE, Run, band
 from spatialfocus.places.grid import Grid
 from spatialfocus.runtime.cluster import Workers
 from spatialfocus.runtime.progress import note
-from spatialfocus.text.hashes import number_keys, number_rows
+from spatialfocus.text.hashes import number_keys, number_rows, sample_of
 
 # Each divides the first, so rows that were shared out by its cells stay together in any.
 CELL_SIZES = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
@@ -34,6 +34,8 @@ def survey(
     choose_cell_size: bool,
 ) -> Settings:
     """The settings with the rows' piles added and, if asked, a cell size that suits them."""
+    if settings.has_area:
+        return settings
     counts, held = np.zeros((2, BANDS), np.int64), [run.rows for run in runs]
     for run in runs:
         counts.ravel()[run.spread.bands] += run.spread.rows
@@ -98,9 +100,7 @@ def _repeated_positions(busy: np.ndarray, run: ContainerRef) -> dict[tuple[float
     chosen = np.flatnonzero(busy[0][band(rows["lat"])] & busy[1][band(rows["lon"])])
     lat, lon = rows["lat"][chosen], rows["lon"][chosen]
     numbers = number_rows(lat, lon)
-    counts = np.bincount(numbers)
-    sample = np.empty(len(counts), np.intp)
-    sample[numbers] = np.arange(len(numbers))
+    counts, sample = np.bincount(numbers), sample_of(numbers)
     # What this leaves out of a pile is at most a hundredth of the least that a pile has.
     kept = counts >= LEAST_SHARE / 100 * len(rows["lat"])
     positions = zip(lat[sample[kept]].tolist(), lon[sample[kept]].tolist(), strict=True)

@@ -1,16 +1,21 @@
 """Laying a slice of counts out in *units*: the pairs of a layer and a place that have rows."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from spatialfocus.counts import areas
 from spatialfocus.counts.days import HOUR
 from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.part import MICRODEGREES, Arrays, Part
 from spatialfocus.counts.selection import Selection
+from spatialfocus.places.grid import Grid
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.text.words import as_strings
+lazy from spatialfocus.places.areas import Areas
 
 
 class EmptySlice(InputError):
@@ -20,7 +25,7 @@ class EmptySlice(InputError):
 
 @dataclass(frozen=True)
 class Located:
-    """Places at their mean positions, with their rows as `totals`.
+    """Areas, or cells at their mean positions with their rows as `totals`.
 
     For each of a part's places, `numbers` has one of those or -1, and `segments` its segment.
     """
@@ -44,30 +49,46 @@ def locate(counts: Selection, piles_apart: bool = False) -> Located:
     if not counts.sliced_parts:
         raise EmptySlice
     values = as_strings(counts.segment_values()) if counts.column else None
-    cell_ids, sums, segments = [], [], []
-    for part in counts.sliced_parts:
-        arrays = part.places()
-        segment = np.zeros(len(arrays["cells"]), np.int32)
-        if values is not None:
-            segment = pc.index_in(arrays["segments"], values).fill_null(-1).to_numpy()
-        if counts.set_aside:
-            segment = np.where(np.isin(arrays["cells"], counts.set_aside), -1, segment)
-        cell_ids.append(arrays["cells"].copy())
-        sums.append(arrays["position_sums"] * (segment >= 0))
-        segments.append(segment)
-    ids = np.concatenate(cell_ids)
-    ids, numbers = np.unique(ids if piles_apart else np.maximum(ids, ~ids), return_inverse=True)
-    weight, north, east = (np.bincount(numbers, row) for row in np.concatenate(sums, axis=1))
-    corners = counts.settings.grid.corner(np.maximum(ids, ~ids))
+    places = [part.places() for part in counts.sliced_parts]
+    cell_ids = np.concatenate([one["cells"] for one in places])
+    segments = np.zeros(len(cell_ids), np.int32)
+    if values is not None:
+        named = pa.chunked_array([one["segments"] for one in places])
+        segments = pc.index_in(named, values).fill_null(-1).to_numpy()
+    kept = (segments >= 0) & ~np.isin(cell_ids, counts.set_aside or ())
+    if counts.areas is not None:
+        cells, numbers = _locate_areas(counts.areas, cell_ids, counts.settings.cell_size)
+    else:
+        sums = np.concatenate([one["position_sums"] for one in places], axis=1) * kept
+        cell_ids = cell_ids if piles_apart else np.maximum(cell_ids, ~cell_ids)
+        cells, numbers = _locate_cells(cell_ids, sums, counts.settings.grid)
+    for extent in counts.within:
+        kept &= _lie_within(cells, extent)[numbers]
+    ends = np.cumsum([len(one["cells"]) for one in places])[:-1]
+    return Located(cells, np.split(np.where(kept, numbers, -1), ends), np.split(segments, ends))
+
+
+def _locate_cells(cell_ids: np.ndarray, sums: np.ndarray, grid: Grid) -> tuple[Cells, np.ndarray]:
+    ids, numbers = np.unique(cell_ids, return_inverse=True)
+    weight, north, east = (np.bincount(numbers, row) for row in sums)
     lat, lon = (
         (np.rint(edge * MICRODEGREES) + offsets / np.maximum(weight, 1)) / MICRODEGREES
-        for edge, offsets in zip(corners, (north, east), strict=True)
+        for edge, offsets in zip(grid.corner(np.maximum(ids, ~ids)), (north, east), strict=True)
     )
-    kept = np.concatenate(segments) >= 0
-    for area in counts.within:
-        kept &= area.contains(lat, lon)[numbers]
-    by_part = np.split(np.where(kept, numbers, -1), np.cumsum(list(map(len, cell_ids)))[:-1])
-    return Located(Cells(ids, lat, lon, weight, counts.settings.cell_size), by_part, segments)
+    return Cells(ids, lat, lon, weight, grid.cell_size), numbers
+
+
+def _locate_areas(every: Areas, ids: np.ndarray, cell_size: float) -> tuple[Cells, np.ndarray]:
+    order = np.argsort(known := areas.area_numbers(every.keys))
+    cells = Cells(np.arange(len(every)), *every.middles, np.ones(len(every)), cell_size, every)
+    return cells, order[known[order].searchsorted(ids)]
+
+
+def _lie_within(cells: Cells, extent: Any) -> np.ndarray:
+    """A cell goes by its mean position, and an area by most of its people."""
+    if (own := cells.areas) is None:
+        return extent.contains(cells.lat, cells.lon)
+    return np.add.reduceat(extent.contains(own.lat, own.lon) * own.weights, own.starts[:-1]) > 0.5
 
 
 def lay_out(
@@ -141,6 +162,9 @@ def _add_up(
 
 def _shown(counts: Selection, every: Cells, occupied: np.ndarray, volume: TermCounts) -> Cells:
     ids = every.ids[occupied]
+    if every.areas is not None:
+        shown, totals = areas.take(every.areas, occupied), volume.dense(0, len(ids))
+        return Cells(ids, *shown.middles, totals, every.cell_size, shown)
     # The mean position of a few users' rows could be someone's home, so nothing gets to see it.
     lat, lon = np.where(
         counts.floor.allows(volume.users_by(volume.cells, len(ids))),

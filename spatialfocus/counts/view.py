@@ -21,7 +21,7 @@ from spatialfocus.privacy import Floor
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note, warn
 from spatialfocus.runtime.threads import thread_map
-from spatialfocus.text.hashes import hash_strings, number_keys
+from spatialfocus.text.hashes import hash_strings, number_keys, sample_of
 from spatialfocus.text.words import as_strings
 
 _HAS_SYMBOLS = re.compile(r"[+#$%=<>]")
@@ -183,9 +183,7 @@ class View:
         # Most terms are rare, and need not be added up. Format 1 has the totals as the empty term.
         common = (sums >= min_count - 1e-6) & floor.allows(sums) & (sums > 0)
         common = np.flatnonzero(common & (distinct != hash_strings(as_strings([""]))))
-        sample = np.empty(len(distinct), np.intp)
-        sample[numbers] = np.arange(len(numbers))
-        common = common[sieve(entries.terms.take(sample[common]))]
+        common = common[sieve(entries.terms.take(sample_of(numbers)[common]))]
         rows = np.full(len(distinct), -1)
         rows[common[np.argsort(distinct[common])]] = np.arange(len(common))
         block = self._add_up(entries, rows[numbers], len(common))

@@ -43,6 +43,13 @@ def number_rows(*columns: Any) -> np.ndarray:
     return numbers
 
 
+def sample_of(numbers: np.ndarray) -> np.ndarray:
+    """For each number from 0, a position that has it."""
+    sample = np.empty(numbers.max(initial=-1) + 1, np.intp)
+    sample[numbers] = np.arange(len(numbers))
+    return sample
+
+
 @lean_kernel
 def _number_keys(
     keys: np.ndarray, slots: np.ndarray, distinct: np.ndarray, numbers: np.ndarray
