@@ -40,12 +40,10 @@ from spatialfocus.places.tree import build_tree
 from spatialfocus.privacy import Floor
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 from spatialfocus.runtime.vector_math import log
-from spatialfocus.stats.chance import LEAST_LIFT, Chance
+from spatialfocus.stats.chance import FEW_PLACES, LEAST_LIFT, Chance
 from spatialfocus.stats.evidence import weigh_evidence
 from spatialfocus.stats.repeats import districts_of, without_habits
 
-# So few places, such as states, are each a region in their own right, and not a noisy sample.
-_FEW_PLACES = 250
 # A home is looked for where some tree gives at least this lift, which spares most of the map.
 _WORTH_ADDING = 0.3
 _LEVELS, _LEVELS_PER_LOG = 96, 8
@@ -100,7 +98,7 @@ class Smoother:
         forest = grow_forest(cells.vectors, cells.totals, division_numbers(cells.vectors))
         tree, order = build_tree(cells.vectors)
         self._districts = districts_of(tree)[np.argsort(order)]
-        kappa = chance.kappa * (len(cells) > _FEW_PLACES)
+        kappa = chance.kappa * (len(cells) > FEW_PLACES)
         self._ground = _Ground(forest, cells.totals, chance, kappa, max(floor.users - 1e-6, 1e-9))
 
     @classmethod

@@ -22,6 +22,10 @@ from spatialfocus.runtime.kernels import lean_kernel
 
 # A rate must be this many times the overall rate, or the rate elsewhere, to matter.
 LEAST_LIFT = 1.5
+# So few places, such as states, are each a region in their own right, and not a noisy sample.
+FEW_PLACES = 250
+# Small regions differ more than large ones, which would pass for clumps. This much is heavy paging.
+_LARGEST_UNSEEN_CLUMP = 8
 
 # A term may be this much more uneven than a typical one, or this uneven in any case, by chance.
 _LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA = 2.0, 0.25
@@ -29,10 +33,11 @@ _CLUMPS = np.concatenate([[1, 1.1, 1.25], 1.5 * 1.3 ** np.arange(36)])
 _KAPPAS = np.concatenate([[0], 0.005 * 1.35 ** np.arange(21)])
 _MOST_COMPARISONS, _FEWEST_COMPARISONS = 30_000, 40
 # A place is compared with the smallest group round it that has this many others, and this count.
-_NEIGHBOURS, _NEIGHBOURS_COUNT = 3, 12
+_NEIGHBOURS, _NEIGHBOURS_COUNT = 3, 25
 # A term's own hub is no chance, so no comparison may weigh more than this many nats.
 _OUTLYING_NATS = 14.0
 _SPARSE_MEAN, _FEWEST_CLUMPS, _LARGEST_CLUMPS = 0.7, 100, 0.997
+_PLAINLY_MORE = 1.2
 
 _of_view: weakref.WeakKeyDictionary[View, Chance] = weakref.WeakKeyDictionary()
 
@@ -53,11 +58,12 @@ class Chance(NamedTuple):
 
     @classmethod
     def fitted(
-        cls, counts: np.ndarray, means: np.ndarray, basis: np.ndarray, concentration: np.ndarray
+        cls, counts: np.ndarray, means: np.ndarray, basis: np.ndarray, concentration: np.ndarray, most_clump: float = math.inf,
     ) -> Self:
         """The likeliest, for counts whose means were predicted from other counts.
 
-        Those add up to `basis`, and their squared shares to `concentration`.
+        Those add up to `basis`, and their squared shares to `concentration`. A clump above
+        `most_clump` must be seen in small counts.
         """
         if len(counts) < _FEWEST_COMPARISONS:
             return cls()
@@ -73,8 +79,11 @@ class Chance(NamedTuple):
             logs += counts * np.log(spread) - (counts + size) * np.log1p(spread)
             return np.maximum(logs + np.log1p(counts) / 2, -_OUTLYING_NATS).sum()
 
-        clump, kappa = _climb(score)
-        return cls(unit, max(clump, _sparse_clump(counts, means)), kappa)
+        clump, kappa = _climb(score, _CLUMPS[most_clump >= _CLUMPS])
+        doubt = kappa * (1 + concentration) + clump / basis
+        if (seen := _sparse_clump(counts, means, doubt)) > _PLAINLY_MORE * clump:
+            clump, kappa = _climb(score, np.array([seen]))
+        return cls(unit, clump, kappa)
 
     def upper_tail(self, count: ArrayLike, mean: ArrayLike, concentration: ArrayLike) -> np.ndarray:
         """P(X >= count) for a sum over places whose squared shares add up to `concentration`."""
@@ -128,6 +137,8 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
         return running[high] - running[low]
 
     # Small places show the clumps and large ones the kappa, so the sample has both.
+    term: np.ndarray
+    place: np.ndarray
     weights = np.cumsum(np.tile(totals**0.3, len(terms) if places < _MOST_COMPARISONS else 1))
     steps = (np.arange(_MOST_COMPARISONS) + 0.5) / _MOST_COMPARISONS
     term, place = np.divmod(np.unique(np.searchsorted(weights, steps * weights[-1])), places)
@@ -141,11 +152,11 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
     node: np.ndarray = np.flatnonzero(stop - first == 1)[place]
     others = np.zeros(len(place))
     wanted = _NEIGHBOURS_COUNT * max(terms.counts.min(), 1)
-    open_: np.ndarray = np.arange(len(place))
+    open_: np.ndarray = np.arange(len(place), dtype=np.intp)
     while len(open_):
         up: np.ndarray = parents[node[open_]]
         node[open_] = up
-        others[open_] = count_in(np.take(term, open_), first[up], stop[up]) - own[open_]
+        others[open_] = count_in(term[open_], first[up], stop[up]) - own[open_]
         lacking = (others[open_] < wanted) | (stop[up] - first[up] <= _NEIGHBOURS)
         open_ = open_[lacking & (up > 0)]
     known = others >= wanted
@@ -154,10 +165,11 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
     )
     around = np.maximum(sizes[stop] - sizes[first] - totals[place], 1e-9)
     concentration = (squares[stop] - squares[first] - totals[place] ** 2) / around**2
-    return Chance.fitted(own, others * totals[place] / around, others, concentration.clip(0, 1))
+    most = _LARGEST_UNSEEN_CLUMP if places <= FEW_PLACES else math.inf
+    return Chance.fitted(own, others * totals[place] / around, others, concentration.clip(0, 1), most)
 
 
-def _climb(score: Callable[[float, float], float]) -> tuple[float, float]:
+def _climb(score: Callable[[float, float], float], clumps: np.ndarray) -> tuple[float, float]:
     """The best rungs of both ladders, by ever shorter steps."""
     scores: dict[tuple[int, int], float] = {}
     at = (0, 0)
@@ -166,16 +178,18 @@ def _climb(score: Callable[[float, float], float]) -> tuple[float, float]:
         while at != last:
             last, moves = at, [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]
             near = [(at[0] + step * i, at[1] + step * j) for i, j in moves]
-            near = [(i, j) for i, j in near if 0 <= i < len(_CLUMPS) and 0 <= j < len(_KAPPAS)]
-            scores |= {p: score(_CLUMPS[p[0]], _KAPPAS[p[1]]) for p in near if p not in scores}
+            near = [(i, j) for i, j in near if 0 <= i < len(clumps) and 0 <= j < len(_KAPPAS)]
+            scores |= {p: score(clumps[p[0]], _KAPPAS[p[1]]) for p in near if p not in scores}
             at = max(near, key=scores.__getitem__)
-    return float(_CLUMPS[at[0]]), float(_KAPPAS[at[1]])
+    return float(clumps[at[0]]), float(_KAPPAS[at[1]])
 
 
-def _sparse_clump(counts: np.ndarray, means: np.ndarray) -> float:
+def _sparse_clump(counts: np.ndarray, means: np.ndarray, doubt: np.ndarray) -> float:
     """Where next to nothing is expected, a count is one clump. A few large ones decide the tail."""
-    seen = (means < _SPARSE_MEAN) & (counts > 0)
-    if np.count_nonzero(seen) < _FEWEST_CLUMPS:
+    sparse = means < _SPARSE_MEAN
+    counts, means, doubt = counts[sparse], means[sparse], doubt[sparse]
+    if np.count_nonzero(counts) < _FEWEST_CLUMPS:
         return 1.0
-    clumps = np.minimum(counts[seen], np.quantile(counts[seen], _LARGEST_CLUMPS))
-    return float(clumps @ (clumps - means[seen]) / clumps.sum())
+    counts = np.minimum(counts, np.quantile(counts[counts > 0], _LARGEST_CLUMPS))
+    means = means * counts.sum() / means.sum()
+    return float((counts @ counts - means**2 @ (1 + doubt)) / counts.sum())
