@@ -20,6 +20,7 @@ from spatialfocus.stats.chance import LEAST_LIFT
 from spatialfocus.stats.evidence import OVERWHELMING_EVIDENCE, p_values
 
 _FIELD = {name: column for column, name in enumerate(Focus._fields)}
+_FOR_HOMES = 0.5  # of the false discoveries; the power law's test leaves that much unused
 _PARAMETERS = 4  # of a center: each gains about one nat by fitting noise, and loses one for it
 
 
@@ -59,7 +60,7 @@ def fit_block(models: Models, settings: FitSettings, counts: TermCounts) -> pd.D
 
     shapes = models.smoother.shapes(counts, evidence < OVERWHELMING_EVIDENCE * center_counts)
     of_region = np.where(shapes.evidence > 0, shapes.evidence + math.log(looks), 0)
-    p = np.minimum(p_values(evidence, looks, center_counts), p_values(of_region, looks))
+    p = np.minimum(p_values(evidence, looks, center_counts), np.exp(-shapes.evidence) / _FOR_HOMES)
     noise = _PARAMETERS * center_counts * fitter.chance.unit * fitter.chance.clump
     gain = centers["gain"][centers["center"] == 1] - noise
     of_terms = _homes(models, settings, counts, shapes, p <= settings.max_q) | {

@@ -41,11 +41,12 @@ from spatialfocus.privacy import Floor
 from spatialfocus.runtime.kernels import inline_kernel, kernel, lean_kernel
 from spatialfocus.runtime.vector_math import log
 from spatialfocus.stats.chance import FEW_PLACES, LEAST_LIFT, Chance
-from spatialfocus.stats.evidence import weigh_evidence
+from spatialfocus.stats.evidence import weigh_evidence, weigh_scatter
 from spatialfocus.stats.repeats import districts_of, without_habits
 
 # A home is looked for where some tree gives at least this lift, which spares most of the map.
 _WORTH_ADDING = 0.3
+_BLEND = 0.15
 _LEVELS, _LEVELS_PER_LOG = 96, 8
 _LOCALITY, _GAIN, _EVIDENCE, _HOME_TOTAL = range(4)
 _SCORE, _TREE, _NODE = range(3)
@@ -259,9 +260,12 @@ def _fill_shapes(
         for entry in range(len(term.places)):
             count, lift = term.counts[entry], unseen[entry] / TREES
             whole, found[_GAIN, row] = whole + count, found[_GAIN, row] + count * log(lift)
+            found[_LOCALITY, row] += count * _above(lift)
             if lift > 1:
                 levels[0, _level(lift)] += count
         for place in range(size):
+            if lifts[place] > 1 - _BLEND:
+                found[_LOCALITY, row] -= rate * totals[place] * _above(lifts[place])
             if lifts[place] > 1:
                 levels[1, _level(lifts[place])] += rate * totals[place]
         count, mean, best, least = 0.0, 1e-300, 0.0, np.inf
@@ -270,7 +274,7 @@ def _fill_shapes(
             gain = _two_level_gain(count, mean, whole) if count > mean > 1e-299 else 0.0
             if gain > best:
                 best, least = gain, math.exp(level / _LEVELS_PER_LOG)
-        found[_LOCALITY, row] = max(count - mean, 0.0) / max(whole, 1e-300)
+        found[_LOCALITY, row] = max(found[_LOCALITY, row], 0.0) / max(whole, 1e-300)
         end = home_starts[row]
         for place in range(size):
             if lifts[place] > least:
@@ -280,8 +284,14 @@ def _fill_shapes(
         for entry in range(len(term.places)):
             at_home[entries.starts[row] + entry] = lifts[term.places[entry]] > least
         if tested[row] and region[_SCORE] > log_looks / 4:
-            evidence = _region_evidence(ground, term, int(region[_TREE]), int(region[_NODE]), rate)
-            found[_EVIDENCE, row] = evidence - log_looks
+            tree, node = int(region[_TREE]), int(region[_NODE])
+            found[_EVIDENCE, row] = _evidence(ground, term, tree, node, rate, log_looks)
+
+
+@inline_kernel
+def _above(lift: float) -> float:
+    """Whether a lift is above 1, blended so that one occurrence cannot flip a large place."""
+    return min(max(0.5 + (lift - 1) / (2 * _BLEND), 0.0), 1.0)
 
 
 @inline_kernel
@@ -290,7 +300,9 @@ def _level(lift: float) -> int:
 
 
 @kernel
-def _region_evidence(ground: _Ground, term: Term, tree: int, node: int, rate: float) -> float:
+def _evidence(
+    ground: _Ground, term: Term, tree: int, node: int, rate: float, log_looks: float
+) -> float:
     totals, forest = ground.totals, ground.forest
     first, stop = forest.links[tree, node, FIRST], forest.links[tree, node, STOP]
     hits, log_rates, inside = np.zeros(len(totals)), np.empty(len(totals)), 0.0
@@ -301,4 +313,7 @@ def _region_evidence(ground: _Ground, term: Term, tree: int, node: int, rate: fl
     log_rates[:] = math.log((max(rate * whole - inside, 0.0) + 0.5) / (whole - total))
     for i in range(first, stop):
         log_rates[forest.order[tree, i]] = math.log(inside / total)
-    return weigh_evidence(hits, totals, log_rates, ground.chance)[0]
+    evidence = weigh_evidence(hits, totals, log_rates, ground.chance)[0] - log_looks
+    if len(totals) <= FEW_PLACES:
+        evidence = max(evidence, weigh_scatter(hits, totals, ground.chance))
+    return evidence

@@ -31,7 +31,7 @@ _LARGEST_UNSEEN_CLUMP = 8
 _LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA = 2.0, 0.25
 _CLUMPS = np.concatenate([[1, 1.1, 1.25], 1.5 * 1.3 ** np.arange(36)])
 _KAPPAS = np.concatenate([[0], 0.005 * 1.35 ** np.arange(21)])
-_MOST_COMPARISONS, _FEWEST_COMPARISONS = 30_000, 40
+_MOST_TERMS, _MOST_COMPARISONS, _FEWEST_COMPARISONS = 100, 30_000, 40
 # A place is compared with the smallest group round it that has this many others, and this count.
 _NEIGHBOURS, _NEIGHBOURS_COUNT = 3, 25
 # A term's own hub is no chance, so no comparison may weigh more than this many nats.
@@ -58,12 +58,19 @@ class Chance(NamedTuple):
 
     @classmethod
     def fitted(
-        cls, counts: np.ndarray, means: np.ndarray, basis: np.ndarray, concentration: np.ndarray, most_clump: float = math.inf,
+        cls,
+        counts: np.ndarray,
+        means: np.ndarray,
+        basis: np.ndarray,
+        concentration: np.ndarray,
+        terms: np.ndarray | None = None,
+        most_clump: float = math.inf,
     ) -> Self:
         """The likeliest, for counts whose means were predicted from other counts.
 
         Those add up to `basis`, and their squared shares to `concentration`. A clump above
-        `most_clump` must be seen in small counts.
+        `most_clump` must be seen in small counts. Given each count's number among `terms`, kappa is
+        the median term's, as a few very regional terms would decide a joint one.
         """
         if len(counts) < _FEWEST_COMPARISONS:
             return cls()
@@ -72,18 +79,23 @@ class Chance(NamedTuple):
         counts, means, basis = counts / unit, means / unit, basis / unit
         log_factorials = gammaln(counts + 1)
 
-        def score(clump: float, kappa: float) -> float:
+        def scores(clump: float, kappa: float) -> np.ndarray:
             spread = clump - 1 + means * (kappa * (1 + concentration) + clump / basis)
             size = means / spread
             logs = gammaln(counts + size) - gammaln(size) - log_factorials
             logs += counts * np.log(spread) - (counts + size) * np.log1p(spread)
-            return np.maximum(logs + np.log1p(counts) / 2, -_OUTLYING_NATS).sum()
+            return np.maximum(logs + np.log1p(counts) / 2, -_OUTLYING_NATS)
 
-        clump, kappa = _climb(score, _CLUMPS[most_clump >= _CLUMPS])
+        clump, kappa = _climb(scores, _CLUMPS[most_clump >= _CLUMPS])
         doubt = kappa * (1 + concentration) + clump / basis
         if (seen := _sparse_clump(counts, means, doubt)) > _PLAINLY_MORE * clump:
-            clump, kappa = _climb(score, np.array([seen]))
-        return cls(unit, clump, kappa)
+            clump = seen
+        terms = np.zeros(len(counts), int) if terms is None else terms
+        own = _KAPPAS[np.argmax([np.bincount(terms, scores(clump, k)) for k in _KAPPAS], axis=0)]
+        weights = np.bincount(terms, (means / (clump + _ALWAYS_PLAUSIBLE_KAPPA * means)) ** 2)
+        return cls(
+            unit, clump, float(np.quantile(own, 0.5, weights=weights, method="inverted_cdf"))
+        )
 
     def upper_tail(self, count: ArrayLike, mean: ArrayLike, concentration: ArrayLike) -> np.ndarray:
         """P(X >= count) for a sum over places whose squared shares add up to `concentration`."""
@@ -127,6 +139,7 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
         return Chance()
     tree, order = build_tree(cells.vectors)
     totals = cells.totals[order]
+    terms = terms.take(np.argsort(-terms.term_totals, kind="stable")[:_MOST_TERMS])
     terms = terms.regroup(np.argsort(order)[terms.cells])
     keys = terms.rows.astype(np.int64) * places + terms.cells
     running = np.concatenate([[0], np.cumsum(terms.counts)])
@@ -137,8 +150,6 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
         return running[high] - running[low]
 
     # Small places show the clumps and large ones the kappa, so the sample has both.
-    term: np.ndarray
-    place: np.ndarray
     weights = np.cumsum(np.tile(totals**0.3, len(terms) if places < _MOST_COMPARISONS else 1))
     steps = (np.arange(_MOST_COMPARISONS) + 0.5) / _MOST_COMPARISONS
     term, place = np.divmod(np.unique(np.searchsorted(weights, steps * weights[-1])), places)
@@ -152,7 +163,7 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
     node: np.ndarray = np.flatnonzero(stop - first == 1)[place]
     others = np.zeros(len(place))
     wanted = _NEIGHBOURS_COUNT * max(terms.counts.min(), 1)
-    open_: np.ndarray = np.arange(len(place), dtype=np.intp)
+    open_: np.ndarray = np.arange(len(place))
     while len(open_):
         up: np.ndarray = parents[node[open_]]
         node[open_] = up
@@ -160,16 +171,16 @@ def _measure(cells: Cells, terms: TermCounts) -> Chance:
         lacking = (others[open_] < wanted) | (stop[up] - first[up] <= _NEIGHBOURS)
         open_ = open_[lacking & (up > 0)]
     known = others >= wanted
-    own, others, place, first, stop = (
-        x[known] for x in (own, others, place, first[node], stop[node])
-    )
-    around = np.maximum(sizes[stop] - sizes[first] - totals[place], 1e-9)
-    concentration = (squares[stop] - squares[first] - totals[place] ** 2) / around**2
+    around = np.maximum(sizes[stop[node]] - sizes[first[node]] - totals[place], 1e-9)
+    concentration = (squares[stop[node]] - squares[first[node]] - totals[place] ** 2) / around**2
+    means = others * totals[place] / around
     most = _LARGEST_UNSEEN_CLUMP if places <= FEW_PLACES else math.inf
-    return Chance.fitted(own, others * totals[place] / around, others, concentration.clip(0, 1), most)
+    return Chance.fitted(
+        own[known], means[known], others[known], concentration[known].clip(0, 1), term[known], most
+    )
 
 
-def _climb(score: Callable[[float, float], float], clumps: np.ndarray) -> tuple[float, float]:
+def _climb(score: Callable[[float, float], np.ndarray], clumps: np.ndarray) -> tuple[float, float]:
     """The best rungs of both ladders, by ever shorter steps."""
     scores: dict[tuple[int, int], float] = {}
     at = (0, 0)
@@ -179,7 +190,7 @@ def _climb(score: Callable[[float, float], float], clumps: np.ndarray) -> tuple[
             last, moves = at, [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]
             near = [(at[0] + step * i, at[1] + step * j) for i, j in moves]
             near = [(i, j) for i, j in near if 0 <= i < len(clumps) and 0 <= j < len(_KAPPAS)]
-            scores |= {p: score(clumps[p[0]], _KAPPAS[p[1]]) for p in near if p not in scores}
+            scores |= {p: score(clumps[p[0]], _KAPPAS[p[1]]).sum() for p in near if p not in scores}
             at = max(near, key=scores.__getitem__)
     return float(clumps[at[0]]), float(_KAPPAS[at[1]])
 

@@ -37,6 +37,21 @@ def weigh_evidence(
     return max(shaped - constant, 0.0), max(own, chance.kappa)
 
 
+@kernel
+def weigh_scatter(hits: np.ndarray, totals: np.ndarray, chance: Chance) -> float:
+    """The evidence that a few places' rates differ more than any term's do by chance.
+
+    It is minus the log of the p-value of a rate for each place, by Wilson and Hilferty's cube root.
+    """
+    log_rates = np.empty(len(hits))
+    for i in range(len(hits)):
+        log_rates[i] = math.log((hits[i] + 0.01) / totals[i])
+    loosest = Chance(chance.unit, chance.clump, plausible_kappa(chance, math.inf))
+    gain, by_chance = weigh_evidence(hits, totals, log_rates, loosest)[0], len(hits) / 2
+    deviate = ((gain / by_chance) ** (1 / 3) - 1 + 1 / (9 * by_chance)) * 3 * math.sqrt(by_chance)
+    return max(deviate, 0.0) ** 2 / 2
+
+
 def p_values(evidence: np.ndarray, looks: float, centers: np.ndarray | int = 1) -> np.ndarray:
     """A chi-squared tail, with 4 degrees of freedom a center less 1, times `looks` for each."""
     return np.minimum(looks**centers * gammaincc(2 * centers - 0.5, evidence), 1)
