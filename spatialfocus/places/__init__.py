@@ -2,6 +2,7 @@
 
 lazy from spatialfocus.places.atlas import outlines
 lazy from spatialfocus.places.gazetteer import Place, cities, locate
+lazy from spatialfocus.places.naming import place_names
 lazy from spatialfocus.places.nearest import nearest_names, nearest_places
 lazy from spatialfocus.places.own import read_polygons
 lazy from spatialfocus.places.polygons import Polygons
@@ -16,5 +17,6 @@ __all__ = [
     "nearest_names",
     "nearest_places",
     "outlines",
+    "place_names",
     "read_polygons",
 ]

@@ -1,6 +1,7 @@
 """Areas: places that have an outline, and weighted points where their people live."""
 
 import functools
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,11 @@ class Areas:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @functools.cached_property
+    def kind(self) -> str:
+        """What most of the keys begin with, such as "state"."""
+        return statistics.mode(key.partition(":")[0] for key in self.keys)
 
     @functools.cached_property
     def vectors(self) -> np.ndarray:

@@ -33,10 +33,19 @@ def area_of(key: str) -> Area:
             return tilings.area(kind, code)
     row = _rows(kind)[code]
     starts, people = _people(kind)
-    outline = shapely.from_wkb(column(kind, "outline")[row].as_py())
     return Area(
-        key, column(kind, "name")[row].as_py(), outline, people[starts[row] : starts[row + 1]]
+        key,
+        column(kind, "name")[row].as_py(),
+        outline_of(key),
+        people[starts[row] : starts[row + 1]],
     )
+
+
+@functools.cache
+def outline_of(key: str) -> shapely.Geometry | None:
+    """Of a country, state or county."""
+    kind, _, code = key.partition(":")
+    return shapely.from_wkb(column(kind, "outline")[_rows(kind)[code]].as_py())
 
 
 @functools.cache

@@ -37,9 +37,9 @@ def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
     positions, position = np.unique(pairs, return_inverse=True)
     points = to_vectors(positions.real, positions.imag)
     known = np.isfinite(points).all(axis=1)
-    table = _cities()[0]
+    table = landmarks()
     winners = np.zeros(len(points), np.intp)
-    winners[known] = _winners(points[known], np.arange(len(table)), _TILES_PER_RADIUS)
+    winners[known] = nearest_landmarks(points[known])
     distinct, inverse = np.unique(winners, return_inverse=True)
     found = table.take(distinct)
     labels = map(
@@ -49,15 +49,30 @@ def _nearest(lat: ArrayLike, lon: ArrayLike) -> pa.Table:
     return pa.table(places).take(pa.array(inverse[position], mask=~known[position]))
 
 
-def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...]) -> np.ndarray:
+def nearest_landmarks(
+    points: np.ndarray, km_per_tenfold: float = _KM_PER_TENFOLD, countries: np.ndarray | None = None
+) -> np.ndarray:
+    """For each unit vector, its row of `landmarks`: in its own country, if that has any."""
+    head_starts = km_per_tenfold * np.log10(landmarks()["population"].to_numpy())
+    found = _winners(points, _vectors(), head_starts, _TILES_PER_RADIUS)
+    if countries is not None:
+        listed = _countries()
+        for country in set(countries[abroad := listed[found] != countries].tolist()):
+            if len(own := np.flatnonzero(listed == country)):
+                again = abroad & (countries == country)
+                found[again] = own[_winners(points[again], _vectors()[own], head_starts[own], ())]
+    return found
+
+
+def _winners(
+    points: np.ndarray, vectors: np.ndarray, head_starts: np.ndarray, tilings: tuple[int, ...]
+) -> np.ndarray:
     """Each point's city. Many points are cut into tiles, in each of which few cities can win."""
-    _, vectors, head_starts = _cities()
-    vectors, head_starts = vectors[candidates], head_starts[candidates]
     winners = np.empty(len(points), np.intp)
-    if not tilings or len(points) * len(candidates) < 50_000:
+    if not tilings or len(points) * len(vectors) < 50_000:
         for part in slices(len(points), 1024):
             scores = _distances_km(points[part], vectors) - head_starts
-            winners[part] = candidates[scores.argmin(axis=1)]
+            winners[part] = scores.argmin(axis=1)
         return winners
     tiles = np.floor(points * tilings[0]) @ [1e4, 1e2, 1]
     order = np.argsort(tiles)
@@ -66,8 +81,10 @@ def _winners(points: np.ndarray, candidates: np.ndarray, tilings: tuple[int, ...
         middle /= np.linalg.norm(middle)
         reach = _distances_km(middle, points[members]).max() + 0.01
         scores = _distances_km(middle, vectors) - head_starts
-        possible = scores <= scores.min() + 2 * reach
-        winners[members] = _winners(points[members], candidates[possible], tilings[1:])
+        few = np.flatnonzero(scores <= scores.min() + 2 * reach)
+        winners[members] = few[
+            _winners(points[members], vectors[few], head_starts[few], tilings[1:])
+        ]
     return winners
 
 
@@ -76,8 +93,17 @@ def _distances_km(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 @functools.cache
-def _cities() -> tuple[pa.Table, np.ndarray, np.ndarray]:
+def landmarks() -> pa.Table:
+    """The well-known cities, without their boroughs and close suburbs."""
     table = read_cities(WELL_KNOWN_POPULATION, ["name", "state", "country", "landmark"])
-    table = table.filter(table["landmark"])
-    vectors = to_vectors(table["lat"].to_numpy(), table["lon"].to_numpy())
-    return table, vectors, _KM_PER_TENFOLD * np.log10(table["population"].to_numpy())
+    return table.filter(table["landmark"])
+
+
+@functools.cache
+def _vectors() -> np.ndarray:
+    return to_vectors(landmarks()["lat"].to_numpy(), landmarks()["lon"].to_numpy())
+
+
+@functools.cache
+def _countries() -> np.ndarray:
+    return np.array(landmarks()["country"].to_pylist(), "U2")

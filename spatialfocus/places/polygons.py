@@ -25,11 +25,13 @@ class Polygons:
         order = np.argsort(lon)
         x, y = lon[order], lat[order]
         found = np.full(len(x), -1)
-        for index, (west, south, east, north) in enumerate(shapely.bounds(self.geometries)):
-            start, stop = np.searchsorted(x, west), np.searchsorted(x, east, "right")
-            band = y[start:stop]
-            near = start + np.flatnonzero((band >= south) & (band <= north))
-            near = near[found[order[near]] < 0]
+        west, south, east, north = shapely.bounds(self.geometries).T
+        starts, stops = np.searchsorted(x, west), np.searchsorted(x, east, "right")
+        for index in np.flatnonzero(stops > starts):
+            band = y[starts[index] : stops[index]]
+            near = starts[index] + np.flatnonzero((band >= south[index]) & (band <= north[index]))
+            if not len(near := near[found[order[near]] < 0]):
+                continue
             inside = shapely.intersects_xy(self.geometries[index], x[near], y[near])
             found[order[near[inside]]] = index
         return found

@@ -77,6 +77,12 @@ def tile_of(kind: str, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     return found
 
 
+def country_codes(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+    """The two letters of each position's country, or "" at sea."""
+    codes = column("country", "id").take(tiles("country")).tolist()
+    return np.array([*codes, ""])[tile_of("country", lat, lon)]
+
+
 def _nearest_coast(polygons: Polygons, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     west, south = np.divmod(np.unique(np.floor(lon + 180) * 1000 + np.floor(lat + 90)), 1000)
     reach = _OFFSHORE_DEGREES

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 lazy import shapely
 
-from spatialfocus.places.atlas import area_of, tiles
+from spatialfocus.places.atlas import outline_of, tiles
 from spatialfocus.places.gazetteer import Place, choose, find_regions, locate
 from spatialfocus.places.own import read_polygons
 from spatialfocus.places.polygons import Polygons
@@ -53,7 +53,7 @@ def area(place: StrPath | tuple[float, float], radius_km: float = SURROUNDINGS_K
     codes = column(kind, "id").take(tiles(kind)).tolist()
     if code in codes:
         return Extent(found.name, functools.partial(_in_tile, kind, codes.index(code)))
-    outline = area_of(found.key).outline
+    outline = outline_of(found.key)
     if outline is None:
         raise InputError(f"there is no outline of {found.name}: give its polygon as a GeoJSON file")
     coastal = np.array([shapely.buffer(outline, 0.02)])
