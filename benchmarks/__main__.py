@@ -18,7 +18,7 @@ def main():
     benchmarks = [
         ["features", folder],
         ["fit", data, folder],
-        ["calibration", data],
+        ["calibration", data, folder],
         ["analyses", data, folder],
         ["counting", folder],
         ["scale", folder],

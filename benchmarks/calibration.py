@@ -1,20 +1,23 @@
 """Do q-values, radii and intervals mean what they say? Simulated terms on several geographies.
 
-python -m benchmarks.calibration [DATA]
+python -m benchmarks.calibration DATA FOLDER
 """
 
-import argparse
-from pathlib import Path
+import logging
 
 import numpy as np
 import pandas as pd
 
 import spatialfocus
-from benchmarks.measure import print_table
+from benchmarks.measure import print_table, run_parts
 from spatialfocus.simulation import Hub, Planted
 from tests import planting
+from tests.habits import simulated_log
 from tests.plain_search import haversine_km
 
+# No constant was set on these countries' towns.
+COUNTRIES = ("DE", "BR", "IN")
+HABITS = ("busy region", "paging", "uneven towns", "faint slopes", "default point", "stray date")
 NATIONAL, LOCAL = 1500, 300
 LOG_ROWS = 2_000_000
 
@@ -28,7 +31,7 @@ def geographies(data):
     yield "US cities", *cells(country)
     yield "one city", *cells(country, within="Chicago", cell_size=0.01)
     yield "60 towns", planting.towns(60, seed=5), {}
-    if data:
+    if data.exists():
         yield "the posts' cells", *cells(data / "posts/train.parquet")
 
 
@@ -92,21 +95,74 @@ def scores(fits, truth):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path)
-    parser.add_argument("--background", action="store_true")
-    arguments = parser.parse_args()
+def tables(data, _folder, background=False):
     rows = [
         {"geography": name, "cells": len(places), "unevenness": unevenness}
-        | trial(places, options, unevenness, arguments.background)
-        for name, places, options in geographies(arguments.data)
+        | trial(places, options, unevenness, background)
+        for name, places, options in geographies(data)
         for unevenness in (0.0, 0.5, 1.0)
     ]
     print_table(f"{NATIONAL} national and {LOCAL} local simulated terms in each row", rows)
+
+
+def with_background(data, folder):
+    tables(data, folder, background=True)
+
+
+def logs(_data, _folder):
     rows = [{"unevenness": unevenness} | trial_on_a_log(unevenness) for unevenness in (0.0, 0.5)]
     print_table(f"{LOCAL} local terms in a simulated log of {LOG_ROWS:,} rows with users", rows)
 
 
+def habits(_data, _folder):
+    """Each habit alone, and all together with users and without, pooled over the countries."""
+    logging.getLogger("spatialfocus").setLevel(logging.ERROR)
+    trials = {"none": (), **{habit: (habit,) for habit in HABITS}, "rows twice": ("rows twice",)}
+    trials |= {"all but paging": (*set(HABITS) - {"paging"},), "all": HABITS}
+    rows = []
+    for seed, (name, chosen) in enumerate(trials.items()):
+        tally = sum(trial_with_habits(country, chosen, seed) for country in COUNTRIES)
+        shares = 100 * tally["of"] / tally["among"].clip(1)
+        rows.append({"habit": name, **shares})
+    print_table(f"Percentages, in simulated logs of {', '.join(COUNTRIES)}", rows)
+
+
+def trial_with_habits(country, chosen, seed):
+    log, truth = simulated_log(country, chosen, rows=300_000, local=60, events=8, seed=seed)
+    if "rows twice" in chosen:
+        log = as_table_with_copies(log)
+    try:
+        counts = spatialfocus.load_counts(log, unit="word", cell_size=0.1)
+    except spatialfocus.InputError:  # as a table with copied rows should be
+        counts = spatialfocus.load_counts(log.drop_duplicates(), cell_size=0.1)
+    fits = spatialfocus.fit(counts, min_distance=5.6).dropna(subset="lat")
+    local = fits.merge(truth)
+    errors = haversine_km(local["lat"], local["lon"], local["true_lat"], local["true_lon"])
+    inside = local["true_alpha"].between(local["alpha_low"], local["alpha_high"])
+    tracked = [f"{kind}{number}" for kind in ("national", "event") for number in range(4)]
+    windows = spatialfocus.track(counts, tracked, step="24h").query("status == 'fitted'")
+    events, lists = spatialfocus.trends(counts), spatialfocus.distinctive(counts)
+    real_events = events["term"].str.startswith("event")
+    tally = {
+        "fit false": (fits["term"].str.startswith("national").sum(), len(fits)),
+        "distinctive false": (lists["term"].str.startswith("national").sum(), len(lists)),
+        "track false": (windows["term"].str.startswith("national").sum(), len(windows)),
+        "trends false": ((~real_events).sum(), len(events)),
+        "terms found": (len(local), len(truth)),
+        "events found": (real_events.sum(), 8),
+        "radius covers": ((errors <= local["radius_km"]).sum(), len(local)),
+        "interval covers": (inside.sum(), len(local)),
+    }
+    return pd.DataFrame(tally, ["of", "among"]).T
+
+
+def as_table_with_copies(log):
+    keys = ["lat", "lon", "time"]
+    table = log.assign(time=log["time"].dt.floor("D")).groupby([*keys, "query"]).size()
+    table = table.reset_index(name="count").rename(columns={"query": "term"})
+    table["total"] = table.groupby(keys)["count"].transform("sum")
+    return pd.concat([table, table[table["lat"] > table["lat"].quantile(0.8)]])
+
+
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, tables, logs, habits, with_background)

@@ -50,6 +50,26 @@ COMMANDS = [
         "log.csv -o terms.csv",
     ),
     _analysis(
+        "rates",
+        "Give each term's rate and index in each place or region.",
+        "searches.csv -t bubbler --regions states",
+        "searches.csv -t bubbler --regions counties -o bubbler.png",
+        output=drawable_output(animated=False),
+    ),
+    _analysis(
+        "homes",
+        "Outline where terms are at home.",
+        'log.csv -t "red sox" -t cubs -o homes.geojson',
+        output=drawable_output(animated=False),
+    ),
+    _analysis(
+        "patterns",
+        "Group the terms that share a geography.",
+        "log.csv",
+        "log.csv -o patterns.png",
+        output=drawable_output(animated=False),
+    ),
+    _analysis(
         "evaluate",
         "Compare the model and three baselines with known centers.",
         "log.csv --truth homes.csv",

@@ -57,7 +57,7 @@ def write_result(table: Any, output: str | None, extent: str | None) -> None:
     "map",
     ApiCommand,
     api=lambda: fit,
-    without=["keep", "by"],
+    without=["keep", "by", "patterns"],
     epilog=example(
         'spatialfocus map log.csv --term "red sox" -o red-sox.png',
         "spatialfocus map log.csv --terms-file teams.txt -o centers.pdf",

@@ -6,7 +6,10 @@ Every analysis takes paths, a DataFrame or `Counts`, and returns a DataFrame.
 lazy from spatialfocus.analyses.distinctive import distinctive
 lazy from spatialfocus.analyses.evaluate import evaluate
 lazy from spatialfocus.analyses.fit import fit
+lazy from spatialfocus.analyses.homes import homes
 lazy from spatialfocus.analyses.inspect import inspect
+lazy from spatialfocus.analyses.patterns import patterns
+lazy from spatialfocus.analyses.rates import rates
 lazy from spatialfocus.analyses.spheres import spheres, territories
 lazy from spatialfocus.analyses.track import track
 lazy from spatialfocus.analyses.trends import trends
@@ -27,8 +30,11 @@ __all__ = [
     "distinctive",
     "evaluate",
     "fit",
+    "homes",
     "inspect",
     "load_counts",
+    "patterns",
+    "rates",
     "simulate",
     "spheres",
     "territories",

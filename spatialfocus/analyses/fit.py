@@ -28,6 +28,7 @@ lazy from spatialfocus.analyses.fitting import (
     new_models,
     strongest_first,
 )
+lazy from spatialfocus.analyses.grouping import find_patterns
 lazy from spatialfocus.analyses.pieces import once_a_phrase
 lazy from spatialfocus.analyses.results import FitResult, Origin
 lazy from spatialfocus.counts.counts import PERIODS, Counts
@@ -40,7 +41,7 @@ lazy from spatialfocus.model.centers import MAX_CENTERS
 lazy from spatialfocus.model.fitter import Fitter
 lazy from spatialfocus.model.likelihood import MAX_ALPHA
 lazy from spatialfocus.model.smoother import Smoother
-lazy from spatialfocus.places import nearest_names
+lazy from spatialfocus.places.naming import place_names
 lazy from spatialfocus.privacy import Floor
 lazy from spatialfocus.runtime.cluster import Workers, open_workers
 lazy from spatialfocus.runtime.errors import InputError
@@ -74,6 +75,7 @@ def fit(
     seed: Annotated[
         int, Option("Of the restarts for several centers.", "S", within=(0, math.inf))
     ] = 0,
+    patterns: Annotated[bool, Option("Add each term's pattern.")] = False,
     all_phrases: Annotated[bool, Option("List each piece of a phrase, not just one.")] = False,
     cluster: Cluster = None,
     **counting: Unpack[InputKeywords],
@@ -91,38 +93,45 @@ def fit(
     ['Boston, MA, US']
     """
     names = as_terms(terms)
-    settings = FitSettings(_center_count(centers, background), background, max_q, seed)
+    center_count = _center_count(centers, background)
+    if patterns and by:
+        raise InputError("--patterns are of the whole input, so they do not go with --by")
     if by is not None and by not in PERIODS:
         counting["keep"] = [*counting.get("keep", ()), by]
     with open_workers(cluster) as workers:
         counts = load_counts(source, names, **counting)
-        view = counts.by_cell
+        view, max_p = counts.by_cell, 1 if counts.settings.is_index else max_q
+        settings = FitSettings(center_count, background, max_p, seed)
         if by is None:
-            blocks = view.blocks(names, min_count)
-            table = fit_blocks(new_models(view, min_distance), settings, blocks, workers)
+            models, blocks = new_models(view, min_distance), view.blocks(names, min_count)
+            blocks = list(blocks) if patterns else blocks
+            table = fit_blocks(models, settings, blocks, workers)
             table = table if names else strongest_first(table)
         else:
             table = _fit_segments(counts, by, names, min_count, min_distance, settings, workers)
     if table.empty:
         warn(f"no term has {min_count:g} uses and {counts.floor.users} users: lower --min-count")
-    table = decide(table, max_q)
+    table = decide(table, max_q, counts.settings.is_index)
     if not (names or by or all_phrases) and counts.settings.unit == "phrase":
         table = once_a_phrase(table).reset_index(drop=True)
     if names:
         _remark(table, counts.floor, max_q)
     unused = ["background"] * (not background) + ["share"] * (settings.centers == 1)
     unused += ["discounted"] * (not counts.settings.has_user)
-    table = _as_shown(table, view).drop(columns=unused)
+    shown = _as_shown(table, view).drop(columns=unused)
+    if patterns and len(table):
+        shown["pattern"], found = find_patterns(models, table, TermCounts.join(list(blocks)))
+        shown.attrs["patterns"] = found.drop(columns="members").to_dict("records")
     if by is None:
-        return FitResult.of(table, Origin(counts, names))
-    return FitResult.of(table.rename(columns={"segment": _segment_column(by)}))
+        return FitResult.of(shown, Origin(counts, names))
+    return FitResult.of(shown.rename(columns={"segment": _segment_column(by)}))
 
 
 def _as_shown(table: pd.DataFrame, view: View) -> pd.DataFrame:
     hidden = ~view.floor.allows(table["users"])
     table = table[["segment"] * ("segment" in table) + [c for c in _COLUMNS if c in table]].copy()
     table.loc[hidden, table.columns.difference([*_OF_ANY_TERM, "segment"])] = None
-    places = nearest_names(table["lat"].to_numpy(), table["lon"].to_numpy())
+    places = place_names(table["lat"], table["lon"], view.cells.areas)
     table = table.assign(place=pd.array(places, "string"), alpha_capped=table["alpha"] >= MAX_ALPHA)
     table = table.astype({"term": str, "center": int, "home": "string"})
     return table[["segment"] * ("segment" in table) + _COLUMNS]

@@ -1,7 +1,10 @@
 """Both models' answers for a block of terms: the power law's centers, and the smoother's home."""
 
 import math
+import threading
+import weakref
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +21,18 @@ from spatialfocus.places.sphere import EARTH_RADIUS_KM, to_lat_lon
 from spatialfocus.privacy import Floor
 from spatialfocus.stats.chance import LEAST_LIFT
 from spatialfocus.stats.evidence import OVERWHELMING_EVIDENCE, p_values
+lazy from spatialfocus.places.homes import HomeNamer
 
 _FIELD = {name: column for column, name in enumerate(Focus._fields)}
 _FOR_HOMES = 0.5  # of the false discoveries; the power law's test leaves that much unused
 _PARAMETERS = 4  # of a center: each gains about one nat by fitting noise, and loses one for it
 
 
-@dataclass(frozen=True)
+_MAKING_NAMER = threading.Lock()
+_namers: weakref.WeakKeyDictionary[Models, HomeNamer] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
 class Models:
     """What all the terms of one input share."""
 
@@ -32,6 +40,15 @@ class Models:
     floor: Floor
     fitter: Fitter
     smoother: Smoother
+
+    @property
+    def namer(self) -> HomeNamer:
+        """Made on first use by each process, as many inputs have no home to name."""
+        with _MAKING_NAMER:
+            if self not in _namers:
+                cells = self.cells
+                _namers[self] = HomeNamer(cells.lat, cells.lon, cells.totals, cells.areas)
+            return _namers[self]
 
 
 @dataclass(frozen=True)
@@ -42,6 +59,7 @@ class FitSettings:
     background: bool = False
     max_q: float = 1.0
     seed: int = 0
+    name_homes: bool = True
     keep_members: bool = False
 
 
@@ -76,18 +94,25 @@ def fit_block(models: Models, settings: FitSettings, counts: TermCounts) -> pd.D
     return table.assign(min_distance_km=fitter.min_distance)
 
 
+def lift_over_elsewhere(count: Any, total: Any, count_elsewhere: Any, total_elsewhere: Any) -> Any:
+    """A term that is used nowhere else gets the lift that half an occurrence there would give."""
+    elsewhere = np.maximum(count_elsewhere, 0.5) / np.maximum(total_elsewhere, 1)
+    return count / np.maximum(total, 1e-300) / elsewhere
+
+
 def _homes(
     models: Models, settings: FitSettings, counts: TermCounts, shapes: Shapes, wanted: np.ndarray
 ) -> dict[str, np.ndarray]:
     inside, everywhere = shapes.home_count, models.cells.totals.sum()
-    # A term that is used nowhere else gets the lift that half an occurrence there would give.
-    elsewhere = np.maximum(shapes.count - inside, 0.5) / np.maximum(
-        everywhere - shapes.home_total, 1
+    lift = lift_over_elsewhere(
+        inside, shapes.home_total, shapes.count - inside, everywhere - shapes.home_total
     )
-    lift = inside / np.maximum(shapes.home_total, 1e-300) / elsewhere
     users = counts.users_by(np.where(shapes.at_home, counts.rows, -1), len(counts))
     has_home = wanted & (lift >= LEAST_LIFT) & models.floor.allows(users)
     names, members = np.full((2, len(counts)), None)
+    if settings.name_homes and has_home.any():
+        named = models.namer.names(shapes.starts, shapes.members, shapes.member_counts)
+        names[has_home] = np.array(named, object)[has_home]
     for term in np.flatnonzero(has_home).tolist() if settings.keep_members else ():
         members[term] = shapes.home(term)
     return {

@@ -59,12 +59,18 @@ def fit_blocks(
     return table.assign(number=(table["center"] == 1).cumsum() - 1)
 
 
-def decide(table: pd.DataFrame, max_q: float) -> pd.DataFrame:
-    """Add q-values, and blank the centers and homes that the data or the floor do not allow."""
+def decide(table: pd.DataFrame, max_q: float, is_index: bool) -> pd.DataFrame:
+    """Add q-values, and blank the centers and homes that the data or the floor do not allow.
+
+    An index says nothing of how many searched, so it has no q-values, and any focus will do.
+    """
     table = table.reset_index(drop=True)
     first = (table["center"] == 1).to_numpy()
     table["q_value"] = q_values(table["p_value"].to_numpy()[first])[np.cumsum(first) - 1]
     by_chance = table["q_value"] > max_q
+    if is_index:
+        by_chance = (table["evidence"] == 0) & table["home_lift"].isna() & (max_q < 1)
+        table[["q_value", "evidence"]] = np.nan
     table.loc[by_chance | (table["alpha"] == 0) | table["too_few"], _OF_A_CENTER] = np.nan
     table.loc[by_chance, _OF_A_HOME] = None
     return table

@@ -3,6 +3,7 @@
 import math
 from typing import Annotated
 
+from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import Option
 
 DEFAULT_MAX_Q = 0.05
@@ -28,3 +29,10 @@ type MinDistance = Annotated[
 type Background = Annotated[bool, Option("Add a fitted constant rate to the model.")]
 type Centers = Annotated[int | str, Option("Centers for each term.", "K|auto")]
 type Top = Annotated[int, Option("The most to list.", "N", within=(1, math.inf))]
+type ByColumn = Annotated[
+    str | None, Option("Take this column's values as the locations.", "COLUMN")
+]
+type RegionSpec = Annotated[
+    StrPath | None,
+    Option("Answer by countries, states, counties, urbanity, or a file's polygons.", "KIND|FILE"),
+]

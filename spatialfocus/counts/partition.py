@@ -12,11 +12,10 @@ from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.counts.pipeline import REGION
 from spatialfocus.counts.view import View
-from spatialfocus.places import locate, nearest_places, read_polygons
+from spatialfocus.places import locate, nearest_places
 from spatialfocus.places.grid import Grid
 from spatialfocus.places.sphere import distance_km
 from spatialfocus.runtime.errors import InputError
-from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import check_keywords
 from spatialfocus.runtime.progress import warn
 from spatialfocus.text.hashes import number_rows
@@ -83,14 +82,6 @@ def by_circle(counts: Counts, near: Sequence[str], radius_km: float) -> Partitio
 def by_column(counts: Counts, column: str) -> Partition:
     view = counts.by_segment(column)
     return Partition(view, counts.split_by(column).segment_values(), view.totals.layers)
-
-
-def by_polygon(counts: Counts, path: StrPath) -> Partition:
-    polygons, cells = read_polygons(path), counts.by_cell.cells
-    locations = polygons.assign(cells.lat, cells.lon)
-    if (locations < 0).all():
-        raise InputError(f"no rows lie in the polygons of {path}: are they longitude first?")
-    return Partition(counts.by_cell, list(polygons.names), locations)
 
 
 def by_regions(

@@ -15,6 +15,7 @@ from spatialfocus.counts.view import View
 from spatialfocus.model.forest import (
     CONCENTRATION,
     FIRST,
+    SECOND_CHILD,
     STOP,
     TOTAL,
     TREES,
@@ -70,17 +71,19 @@ class Shapes:
     at_home: np.ndarray
     starts: np.ndarray
     members: np.ndarray
+    member_counts: np.ndarray
 
     def home(self, term: int) -> np.ndarray:
         return self.members[self.starts[term] : self.starts[term + 1]]
 
 
 class _Ground(NamedTuple):
-    """`kappa` is the unevenness to smooth away, and `floor` the users that a cut needs."""
+    """`clump` and `kappa` are the noise to smooth away, and `floor` the users that a cut needs."""
 
     forest: Forest
     totals: np.ndarray
     chance: Chance
+    clump: float
     kappa: float
     floor: float
 
@@ -99,8 +102,12 @@ class Smoother:
         forest = grow_forest(cells.vectors, cells.totals, division_numbers(cells.vectors))
         tree, order = build_tree(cells.vectors)
         self._districts = districts_of(tree)[np.argsort(order)]
-        kappa = chance.kappa * (len(cells) > FEW_PLACES)
-        self._ground = _Ground(forest, cells.totals, chance, kappa, max(floor.users - 1e-6, 1e-9))
+        clump, kappa = chance.unit * chance.clump, chance.kappa
+        if len(cells) <= FEW_PLACES:
+            clump, kappa = chance.unit * math.sqrt(chance.clump), 0.0  # the rest is geography
+        self._ground = _Ground(
+            forest, cells.totals, chance, clump, kappa, max(floor.users - 1e-6, 1e-9)
+        )
 
     @classmethod
     def of(cls, view: View) -> Self:
@@ -124,15 +131,28 @@ class Smoother:
         """Only the `tested` terms get their evidence, which costs a pass over all places."""
         tested = np.zeros(len(counts), bool) if tested is None else tested
         found, starts = np.zeros((_HOME_TOTAL + 1, len(counts))), np.zeros(len(counts) + 1, int)
-        members = np.empty(len(counts) * len(self._ground.totals), np.int32)  # mostly never touched
+        room = len(counts) * len(self._ground.totals)  # mostly never touched
+        members, weights = np.empty(room, np.int32), np.empty(room)
         entries, at_home = self._entries(counts), np.zeros(len(counts.cells), bool)
-        _fill_shapes(self._ground, entries, self._room(), tested, found, at_home, starts, members)
+        _fill_shapes(
+            self._ground, entries, self._room(), tested, found, at_home, starts, members, weights
+        )
         count, inside = (
             np.bincount(counts.rows, entries.counts * x, len(counts)) for x in (1, at_home)
         )
         locality, gain, evidence, total = found
-        members = members[: starts[-1]].copy()
-        return Shapes(locality, gain, evidence, total, count, inside, at_home, starts, members)
+        members, weights = members[: starts[-1]].copy(), weights[: starts[-1]].copy()
+        return Shapes(
+            locality, gain, evidence, total, count, inside, at_home, starts, members, weights
+        )
+
+    def zones(self, count: int) -> np.ndarray:
+        """Each place's zone, of `count` compact ones of like size that keep to borders."""
+        links, sums = self._ground.forest.links[0], self._ground.forest.sums[0]
+        inner = np.flatnonzero(links[:, SECOND_CHILD])
+        opened = inner[np.argsort(-sums[inner, TOTAL], kind="stable")[: count - 1]]
+        edges = np.sort(links[links[opened, SECOND_CHILD], FIRST])
+        return np.searchsorted(edges, self._ground.forest.rank[0], "right")
 
     def _entries(self, counts: TermCounts) -> _Entries:
         steady = without_habits(counts, self._districts).counts
@@ -147,7 +167,7 @@ class Smoother:
 def _term(ground: _Ground, entries: _Entries, row: int) -> Term:
     own, clump = (
         slice(entries.starts[row], entries.starts[row + 1]),
-        ground.chance.unit * ground.chance.clump,
+        ground.clump,
     )
     return Term(
         entries.places[own],
@@ -242,6 +262,7 @@ def _fill_shapes(
     at_home: np.ndarray,
     home_starts: np.ndarray,
     members: np.ndarray,
+    member_counts: np.ndarray,
 ) -> None:
     totals, size = ground.totals, len(ground.totals)
     lifts, unseen, region, levels = (
@@ -250,7 +271,7 @@ def _fill_shapes(
         np.zeros(3),
         np.empty((2, _LEVELS)),
     )
-    log_looks = math.log(TREES * size)
+    hits = np.zeros(size)
     for row in range(len(tested)):
         term = _term(ground, entries, row)
         lifts[:], unseen[: len(term.places)], levels[:] = 0.0, 0.0, 0.0
@@ -276,16 +297,19 @@ def _fill_shapes(
                 best, least = gain, math.exp(level / _LEVELS_PER_LOG)
         found[_LOCALITY, row] = max(found[_LOCALITY, row], 0.0) / max(whole, 1e-300)
         end = home_starts[row]
+        for entry in range(len(term.places)):
+            hits[term.places[entry]] = term.counts[entry]
         for place in range(size):
             if lifts[place] > least:
-                members[end], end = place, end + 1
+                members[end], member_counts[end], end = place, hits[place], end + 1
                 found[_HOME_TOTAL, row] += totals[place]
         home_starts[row + 1] = end
         for entry in range(len(term.places)):
             at_home[entries.starts[row] + entry] = lifts[term.places[entry]] > least
-        if tested[row] and region[_SCORE] > log_looks / 4:
-            tree, node = int(region[_TREE]), int(region[_NODE])
-            found[_EVIDENCE, row] = _evidence(ground, term, tree, node, rate, log_looks)
+        if tested[row]:
+            found[_EVIDENCE, row] = _evidence(ground, hits, region, rate)
+        for place in term.places:
+            hits[place] = 0.0
 
 
 @inline_kernel
@@ -300,20 +324,24 @@ def _level(lift: float) -> int:
 
 
 @kernel
-def _evidence(
-    ground: _Ground, term: Term, tree: int, node: int, rate: float, log_looks: float
-) -> float:
-    totals, forest = ground.totals, ground.forest
-    first, stop = forest.links[tree, node, FIRST], forest.links[tree, node, STOP]
-    hits, log_rates, inside = np.zeros(len(totals)), np.empty(len(totals)), 0.0
-    for entry in range(len(term.places)):
-        hits[term.places[entry]] = term.counts[entry]
-        inside += term.counts[entry] * (first <= forest.rank[tree, term.places[entry]] < stop)
-    whole, total = forest.sums[tree, 0, TOTAL], forest.sums[tree, node, TOTAL]
+def _evidence(ground: _Ground, hits: np.ndarray, region: np.ndarray, rate: float) -> float:
+    """Minus the log of a p-value, for the best of all regions, or the scatter of a few places."""
+    totals, forest, tree, node = (
+        ground.totals,
+        ground.forest,
+        int(region[_TREE]),
+        int(region[_NODE]),
+    )
+    evidence = weigh_scatter(hits, totals, ground.chance) if len(totals) <= FEW_PLACES else 0.0
+    log_looks = math.log(TREES * len(totals))
+    if region[_SCORE] <= log_looks / 4:
+        return evidence
+    places = forest.order[tree, forest.links[tree, node, FIRST] : forest.links[tree, node, STOP]]
+    whole, total, inside = forest.sums[tree, 0, TOTAL], forest.sums[tree, node, TOTAL], 0.0
+    for place in places:
+        inside += hits[place]
+    log_rates = np.empty(len(totals))
     log_rates[:] = math.log((max(rate * whole - inside, 0.0) + 0.5) / (whole - total))
-    for i in range(first, stop):
-        log_rates[forest.order[tree, i]] = math.log(inside / total)
-    evidence = weigh_evidence(hits, totals, log_rates, ground.chance)[0] - log_looks
-    if len(totals) <= FEW_PLACES:
-        evidence = max(evidence, weigh_scatter(hits, totals, ground.chance))
-    return evidence
+    for place in places:
+        log_rates[place] = math.log(inside / total)
+    return max(evidence, weigh_evidence(hits, totals, log_rates, ground.chance)[0] - log_looks)

@@ -28,8 +28,11 @@ _NEGATIVE_NUMBER = r"-[0-9]+\.[0-9]+"
 _DETAILS = (
     *("min_distance_km", "smoothing", "alpha_capped", "discounted", "log_likelihood", "C", "gain"),
     *("evidence", "peak_rate", "total", "log_probability", "score", "to_lat to_lon", "expected"),
-    *("alpha_low alpha_high", "lat lon", "to_alpha", "center", "end"),
+    *("alpha_low alpha_high", "lat lon", "to_alpha", "center", "end", "explained", "q_value"),
+    *("radius_km", "home_lift", "alpha", "index_low index_high", "local_terms"),
 )
+# What a terminal shows first, in a table that has them all.
+_HEADLINES = ["term", "home", "locality", "home_share", "home_lift", "place", "count"]
 _TERMINAL_DECIMALS = {"lat": 3, "lon": 3}
 
 Frames = Iterator[pd.DataFrame]
@@ -102,6 +105,9 @@ def _display_width(text: str) -> int:
 def _write_aligned(frames: Frames, file: TextIO) -> None:
     hidden: list[str] | None = None
     for frame in frames:
+        if set(_HEADLINES) <= set(frame):
+            front = list(frame.columns[: list(frame).index("term")]) + _HEADLINES
+            frame = frame[front + [name for name in frame if name not in front]]
         if hidden is None:
             hidden = _too_wide(frame[:200], shutil.get_terminal_size().columns)
         print(aligned(frame.drop(columns=hidden)), file=file)

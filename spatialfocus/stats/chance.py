@@ -29,6 +29,8 @@ _LARGEST_UNSEEN_CLUMP = 8
 
 # A term may be this much more uneven than a typical one, or this uneven in any case, by chance.
 _LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA = 2.0, 0.25
+# Half of all terms are more uneven than the median one, so a test of one count allows for more.
+_MARGIN = 1.5
 _CLUMPS = np.concatenate([[1, 1.1, 1.25], 1.5 * 1.3 ** np.arange(36)])
 _KAPPAS = np.concatenate([[0], 0.005 * 1.35 ** np.arange(21)])
 _MOST_TERMS, _MOST_COMPARISONS, _FEWEST_COMPARISONS = 100, 30_000, 40
@@ -100,7 +102,7 @@ class Chance(NamedTuple):
     def upper_tail(self, count: ArrayLike, mean: ArrayLike, concentration: ArrayLike) -> np.ndarray:
         """P(X >= count) for a sum over places whose squared shares add up to `concentration`."""
         count, mean = np.divide(count, self.unit), np.maximum(np.divide(mean, self.unit), 1e-300)
-        kappa = self.kappa * np.asarray(concentration)
+        kappa = _MARGIN * self.kappa * np.asarray(concentration)
         spread = self.clump - 1 + kappa * mean
         some, wide = np.maximum(count, 1e-9), np.maximum(spread, 1e-9)
         tail = np.where(
@@ -108,6 +110,24 @@ class Chance(NamedTuple):
         )
         log_normal = ndtr(-(np.log(some / mean) + kappa / 2) / np.sqrt(kappa + self.clump / some))
         return np.maximum(tail, log_normal)
+
+    def tails(
+        self, count: np.ndarray, mean: np.ndarray, concentration: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Both tails, by the root of the deviance, which is quick enough for millions of counts."""
+        clump = self.unit * self.clump
+        kappa = _MARGIN * self.kappa * concentration + 1e-9
+        # Half a step towards the mean allows for counts being whole.
+        nearer = np.maximum(count - np.clip(count - mean, -clump / 2, clump / 2), 1e-9) / clump
+        mean = mean / clump
+        log_ratio = np.log(nearer / mean)
+        gain = nearer * log_ratio - (nearer + 1 / kappa) * np.log1p(
+            kappa * (nearer - mean) / (1 + kappa * mean)
+        )
+        deviate = np.copysign(np.sqrt(np.maximum(2 * gain, 0)), log_ratio)
+        log_normal = (log_ratio + kappa / 2) / np.sqrt(kappa + 1 / (nearer + mean) * 2)
+        above = ndtr(-np.where(deviate > 0, np.minimum(deviate, log_normal), deviate))
+        return above, 1 - above
 
 
 @lean_kernel

@@ -7,11 +7,18 @@ lazy from scipy.special import betaln, xlog1py, xlogy
 
 def q_values(p_values: np.ndarray, tests: int | None = None) -> np.ndarray:
     """Benjamini and Hochberg's adjustment. Any further `tests` are taken to have had p = 1."""
-    order = np.argsort(p_values, kind="stable")
+    order = np.argsort(p_values)
     adjusted = p_values[order] * (tests or len(order)) / np.arange(1, len(order) + 1)
     q = np.empty(len(order))
     q[order] = np.minimum(np.minimum.accumulate(adjusted[::-1])[::-1], 1)
     return q
+
+
+def poisson_interval(count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of a 95% interval for the mean, by Byar's approximation of the exact one."""
+    fewer, more = np.maximum(count, 1e-9), count + 1
+    low = fewer * np.maximum(1 - 1 / (9 * fewer) - 1.96 / (3 * np.sqrt(fewer)), 0) ** 3
+    return low, more * (1 - 1 / (9 * more) + 1.96 / (3 * np.sqrt(more))) ** 3
 
 
 def binomial_log_probability(count: ArrayLike, total: ArrayLike, rate: ArrayLike) -> np.ndarray:
