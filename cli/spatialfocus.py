@@ -10,7 +10,7 @@ from spatialfocus_cli import analyses, pictures
 from spatialfocus_cli.common import CONTEXT, Commands, example, run, run_options
 from spatialfocus_cli.flags import ApiCommand, inputs_argument
 lazy from spatialfocus.demo import REPORT, demo
-lazy from spatialfocus.runtime.output import aligned
+lazy from spatialfocus.runtime.output import aligned, for_terminal
 lazy from spatialfocus.runtime.progress import note
 
 
@@ -39,7 +39,9 @@ def demo_command(output: str, **options: Any) -> None:
     click.echo(f"Simulating a query log in {output}. The places are real; the searches are not.")
     for finding in demo(output, **options):
         click.secho(f"\n{finding.title}", bold=True)
-        click.echo(f"$ spatialfocus {finding.command}\n\n{aligned(finding.table)}")
+        click.echo(f"$ spatialfocus {finding.command}\n\n{aligned(for_terminal(finding.table))}")
+        if finding.check:
+            click.echo(f"\n{finding.check}")
     click.echo(f"\nOpen {Path(output, REPORT)} in a browser for the maps.")
 
 

@@ -1,26 +1,27 @@
 """A tour of the analyses on a simulated log, with the findings beside the planted truth."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spatialfocus.analyses.distinctive import distinctive
 from spatialfocus.analyses.fit import fit
+from spatialfocus.analyses.rates import rates
 from spatialfocus.analyses.spheres import spheres
 from spatialfocus.analyses.track import track
 from spatialfocus.analyses.trends import trends
 from spatialfocus.counts.load import count, load_counts
-from spatialfocus.places import nearest_names
 from spatialfocus.places.sphere import distance_km
 from spatialfocus.report.writing import write_report
-from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.errors import InputError, flag_of
 from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import with_options
-from spatialfocus.simulation import Simulation, simulate
-from spatialfocus.simulation.log import RowCount, Seed
+from spatialfocus.simulation.log import RowCount, Seed, Simulation, simulate
 
 LOG = "simulated-log.csv"
 COUNTS = "simulated-counts"
@@ -31,9 +32,12 @@ RIVALS = ["red sox", "yankees", "cubs", "dodgers", "mariners", "astros", "braves
 
 @dataclass(frozen=True)
 class Finding:
+    """`table` is what `command` gives, and `check` compares it with what was planted."""
+
     title: str
     command: str
     table: pd.DataFrame
+    check: str
 
 
 @with_options
@@ -47,81 +51,48 @@ def demo(folder: StrPath, *, rows: RowCount = Simulation.rows, seed: Seed = 0) -
     count(log, stored, overwrite=True)
     counts = load_counts(stored)
 
-    def planted(*kinds: str) -> list[str]:
-        return truth.loc[truth["kind"].isin(kinds), "term"].unique().tolist()
+    def finding(
+        title: str, analysis: Any, check: Callable | None = None, **options: Any
+    ) -> Finding:
+        words, table = [analysis.__name__, str(stored)], analysis(counts, **options)
+        for keyword, values in options.items():
+            for value in values if isinstance(values, list) else [values]:
+                words += ["-t" if keyword == "terms" else flag_of(keyword), str(value)]
+        return Finding(title, shlex.join(words), table, check(table, truth) if check else "")
 
-    fits = fit(counts, planted("local", "national"))
-    yield Finding(
-        "Where each term belongs (a national term has no place)",
-        f'fit {stored} --term "red sox"',
-        _beside_truth(fits, truth)[
-            ["term", "place", "error_km", "radius_km", "alpha", "true_alpha", "q_value"]
-        ],
+    terms = ["red sox", "cubs", "mariners", "marta", "mardi gras", "lottery"]
+    yield finding(
+        "Where each term belongs (a national one has no place)", fit, _errors, terms=terms
     )
-    hubs = fit(counts, planted("multi-hub"), centers="auto")
-    yield Finding(
-        "Terms with several hubs",
-        f"fit {stored} --term springfield --centers auto",
-        _beside_truth(hubs, truth)[
-            ["term", "center", "place", "share", "error_km", "alpha", "true_alpha"]
-        ],
-    )
-    events = trends(counts).merge(_planted_events(truth), how="left")
-    yield Finding(
-        "Events, found without naming them",
-        f"trends {stored}",
-        events[["term", "kind", "true_kind", "start", "end", "place", "to_place"]],
-    )
-    path = track(counts, STORM, step="6h")
-    yield Finding(
-        "The storm's track, a day at a time",
-        f'track {stored} --term "{STORM}"',
-        _beside_path(path[::4], truth)[
-            ["start", "count", "place", "error_km", "alpha", "true_alpha"]
-        ],
-    )
-    lists = distinctive(counts, places=8, top=3)
-    yield Finding(
-        "What the busiest places search for",
-        f"distinctive {stored}",
-        lists.groupby("location", sort=False)["term"].agg(", ".join).reset_index(name="terms"),
-    )
-    yield Finding(
-        "Spheres of influence",
-        f'spheres {stored} --term "red sox" --term yankees',
-        _strongholds(spheres(counts, RIVALS)),
+    hubs = ["portland", "springfield"]
+    yield finding("Terms with several hubs", fit, _errors, terms=hubs, centers="auto")
+    yield finding("Town and country", rates, terms="bart", regions="urbanity")
+    yield finding("Events, found without naming them", trends, _planted_events)
+    yield finding("The storm's track, day by day", track, _errors, terms=STORM, step="24h")
+    yield finding("What the busiest places search for", distinctive, places=6, top=2)
+    around = ["Connecticut", "Massachusetts", "New Jersey", "Rhode Island"]
+    yield finding(
+        "Spheres of influence", spheres, terms=RIVALS[:2], regions="states", within=around
     )
     write_report(
         counts, Path(folder, REPORT), RIVALS, tracked=[STORM], title="A simulated query log"
     )
 
 
-def _beside_truth(fits: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
-    """Each center with the nearest of its term's planted hubs."""
-    pairs = fits.merge(truth.add_prefix("true_"), left_on="term", right_on="true_term")
-    pairs["error_km"] = distance_km(
-        pairs["lat"], pairs["lon"], pairs["true_lat"], pairs["true_lon"]
-    )
-    nearest = pairs.sort_values("error_km").drop_duplicates(["term", "center"])
-    return nearest.sort_index().fillna({"true_alpha": 0})
+def _errors(found: pd.DataFrame, truth: pd.DataFrame) -> str:
+    """Each center against the nearest of its term's hubs, or where its event was at the time."""
+    errors = []
+    for row in found.dropna(subset="lat").to_dict("records"):
+        planted = truth[truth["term"] == row["term"]]
+        if "start" in row:
+            middle = row["start"] + (row["end"] - row["start"]) / 2
+            planted = planted.iloc[[np.argmin(abs(planted["time"] - middle))]]
+        errors.append(distance_km(row["lat"], row["lon"], planted["lat"], planted["lon"]).min())
+    if not errors:
+        return ""
+    return f"The centers are a median of {np.nanmedian(errors):.0f} km from the planted ones."
 
 
-def _beside_path(path: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
-    """Each window with where the storm was in the middle of it."""
-    path = path.dropna(subset="lat")
-    storm = truth[truth["term"] == STORM]
-    middles = path["start"] + (path["end"] - path["start"]) / 2
-    true = storm.iloc[[np.argmin(abs(storm["time"] - middle)) for middle in middles]]
-    errors = distance_km(path["lat"], path["lon"], true["lat"], true["lon"])
-    return path.assign(error_km=errors, true_alpha=true["alpha"].to_numpy())
-
-
-def _planted_events(truth: pd.DataFrame) -> pd.DataFrame:
-    return truth[["term", "kind"]].drop_duplicates().rename(columns={"kind": "true_kind"})
-
-
-def _strongholds(cells: pd.DataFrame) -> pd.DataFrame:
-    best = cells.loc[cells.groupby("term")["count"].idxmax()]
-    won = best["term"].map(cells["term"].value_counts())
-    names = nearest_names(best["lat"], best["lon"])
-    return pd.DataFrame({"term": best["term"], "cells_won": won, "stronghold": names})
+def _planted_events(_found: pd.DataFrame, truth: pd.DataFrame) -> str:
+    events = truth.dropna(subset="time").drop_duplicates("term")
+    return f"Planted: {', '.join(events['term'] + ' (' + events['kind'] + ')')}."

@@ -25,7 +25,8 @@ from spatialfocus.model.search import climb, polish, settle, unrivalled
 from spatialfocus.model.uncertainty import confidence
 from spatialfocus.places.tree import FIRST
 from spatialfocus.runtime.kernels import kernel, lean_kernel
-from spatialfocus.stats.evidence import weigh_evidence
+from spatialfocus.stats.chance import LEAST_LIFT
+from spatialfocus.stats.evidence import p_values, weigh_evidence
 
 MAX_AUTO_CENTERS = 8
 MAX_CENTERS = 50
@@ -35,6 +36,7 @@ _IDLE_ROUNDS = 3
 _SETTLED_NATS = 0.5
 _SAME_TOTAL = 0.003
 _PATIENCE = 3
+_MOST_OF_A_HUB, _LEAST_SURROUNDINGS, _HUB_P_VALUE = 0.8, 30, 0.01
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def fit_centers(
         state = _choose(term, state, single[EVIDENCE], most)
     while centers and len(state.foci) < most:
         state = term.polished(term.grow(state))
-    if len(state.foci) == 1:
+    if state.foci == [as_focus(single)]:
         return Centers(single[None], np.ones(1), state.owners)
     return term.describe(state)
 
@@ -77,7 +79,7 @@ def _choose(term: _Term, state: _State, evidence: float, most: int) -> _State:
     """The number of centers with the most evidence, less a penalty for each."""
     # BIC for a center's four parameters, and the cost of having searched for it.
     penalty = 2 * math.log(term.hits.sum() + 1) + math.log(term.fitter.looks())
-    best, best_score, idle = state, evidence - penalty, 0
+    first, best, best_score, idle = state, state, evidence - penalty, 0
     # Hubs not yet found pass for noise and hide the evidence for the next, so look a little ahead.
     while len(state.foci) < most and idle < _PATIENCE and term.largest_excess(state) > penalty:
         before, state = state, term.grow(state)
@@ -87,7 +89,11 @@ def _choose(term: _Term, state: _State, evidence: float, most: int) -> _State:
         idle = idle + 1 if evidence - earlier < penalty / 2 else 0
         if evidence - penalty * len(state.foci) > best_score:
             best, best_score = state, evidence - penalty * len(state.foci)
-    return term.polished(best) if len(best.foci) > 1 else best
+    if len(best.foci) == 1:
+        return best
+    best = term.polished(best)
+    hubs = [focus for center, focus in enumerate(best.foci) if term.is_hub(best, center)]
+    return best if len(hubs) == len(best.foci) else term.state(hubs) if hubs else first
 
 
 class _Term:
@@ -110,6 +116,23 @@ class _Term:
         chance = self.fitter.chance
         evidence, kappa = weigh_evidence(self.hits, self.fitter.totals, state.rates, chance)
         return evidence, kappa, chance.unit * chance.clump
+
+    def is_hub(self, state: _State, center: int) -> bool:
+        """Whether a center is a peak within its own surroundings, and a high one.
+
+        Otherwise it stands for a plateau, such as a country that speaks the term's language.
+        """
+        focus, totals = state.foci[center], self.fitter.totals
+        own = np.flatnonzero(state.owners == center)
+        own = own[np.argsort(-(np.array(focus[:3]) @ self.fitter.tree.vectors[:, own]))]
+        hits = self.hits[own]
+        if not hits.sum() or focus.log_peak < math.log(LEAST_LIFT * self.hits.sum() / totals.sum()):
+            return False
+        most = np.searchsorted(np.cumsum(hits), _MOST_OF_A_HUB * hits.sum()) + 1
+        near = own[: max(most, _LEAST_SURROUNDINGS)]
+        chance, rates = self.fitter.chance, state.rates[near]
+        evidence = weigh_evidence(self.hits[near], totals[near], rates, chance)[0]
+        return len(near) == 1 or p_values(np.array(evidence), len(near)) < _HUB_P_VALUE
 
     def largest_excess(self, state: _State) -> float:
         """The nats that the model leaves unexplained in its worst few groups of cells."""

@@ -102,15 +102,22 @@ def _display_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
 
 
+def for_terminal(frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns that fit the terminal, with those that need no statistics first."""
+    frame = frame.drop(columns=GEOMETRY, errors="ignore")
+    if set(_HEADLINES) <= set(frame):
+        front = list(frame.columns[: list(frame).index("term")]) + _HEADLINES
+        frame = frame[front + [name for name in frame if name not in front]]
+    return frame.drop(columns=_too_wide(frame[:200], shutil.get_terminal_size().columns))
+
+
 def _write_aligned(frames: Frames, file: TextIO) -> None:
-    hidden: list[str] | None = None
+    shown: list[str] = []
+    hidden: list[str] = []
     for frame in frames:
-        if set(_HEADLINES) <= set(frame):
-            front = list(frame.columns[: list(frame).index("term")]) + _HEADLINES
-            frame = frame[front + [name for name in frame if name not in front]]
-        if hidden is None:
-            hidden = _too_wide(frame[:200], shutil.get_terminal_size().columns)
-        print(aligned(frame.drop(columns=hidden)), file=file)
+        shown = shown or list(for_terminal(frame))
+        hidden = [name for name in frame if name not in shown]
+        print(aligned(frame[shown]), file=file)
     if hidden:
         note(f"no room for {', '.join(hidden)}: widen the terminal, or use -o or a pipe")
 
