@@ -132,7 +132,7 @@ class _Term:
         near = own[: max(most, _LEAST_SURROUNDINGS)]
         chance, rates = self.fitter.chance, state.rates[near]
         evidence = weigh_evidence(self.hits[near], totals[near], rates, chance)[0]
-        return len(near) == 1 or p_values(np.array(evidence), len(near)) < _HUB_P_VALUE
+        return len(near) == 1 or bool(p_values(np.array(evidence), len(near)) < _HUB_P_VALUE)
 
     def largest_excess(self, state: _State) -> float:
         """The nats that the model leaves unexplained in its worst few groups of cells."""
