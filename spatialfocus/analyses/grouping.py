@@ -50,8 +50,8 @@ def _describe(
     models: Models, counts: TermCounts, shares: np.ndarray, cosines: np.ndarray
 ) -> dict[str, Any]:
     sizes = counts.term_totals
-    # The commonest words of a language would otherwise decide alone.
-    scales = np.minimum(np.sqrt(np.median(sizes) / sizes), 1)
+    # The commonest words of a language would otherwise decide alone, or its neighbours' words.
+    scales = np.minimum(np.sqrt(np.median(sizes) / sizes), 1) * (cosines / cosines.max()) ** 8
     tempered = replace(counts, counts=counts.counts * scales[counts.rows])
     pooled = np.bincount(counts.cells, tempered.counts, len(models.cells))
     places = np.flatnonzero(pooled)

@@ -26,7 +26,7 @@ from spatialfocus.model.uncertainty import confidence
 from spatialfocus.places.tree import FIRST
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 from spatialfocus.stats.chance import LEAST_LIFT
-from spatialfocus.stats.evidence import p_values, weigh_evidence
+from spatialfocus.stats.evidence import weigh_evidence
 
 MAX_AUTO_CENTERS = 8
 MAX_CENTERS = 50
@@ -36,7 +36,9 @@ _IDLE_ROUNDS = 3
 _SETTLED_NATS = 0.5
 _SAME_TOTAL = 0.003
 _PATIENCE = 3
-_MOST_OF_A_HUB, _LEAST_SURROUNDINGS, _HUB_P_VALUE = 0.8, 30, 0.01
+# A hub's core has this share of its count, and its surroundings this share or so many places.
+_CORE_OF_A_HUB, _MOST_OF_A_HUB, _LEAST_SURROUNDINGS = 0.3, 0.8, 30
+_HUB_LIFT, _HUB_P_VALUE = 4.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -130,9 +132,14 @@ class _Term:
             return False
         most = np.searchsorted(np.cumsum(hits), _MOST_OF_A_HUB * hits.sum()) + 1
         near = own[: max(most, _LEAST_SURROUNDINGS)]
-        chance, rates = self.fitter.chance, state.rates[near]
-        evidence = weigh_evidence(self.hits[near], totals[near], rates, chance)[0]
-        return len(near) == 1 or bool(p_values(np.array(evidence), len(near)) < _HUB_P_VALUE)
+        core = own[: np.searchsorted(np.cumsum(hits), _CORE_OF_A_HUB * hits.sum()) + 1]
+        if len(core) == len(near):
+            return True
+        count, size = self.hits[core].sum(), totals[core].sum()
+        expected = size * (self.hits[near].sum() - count + 0.5) / (totals[near].sum() - size)
+        concentration = (totals[core] ** 2).sum() / size**2
+        p = self.fitter.chance.upper_tail(count, expected, concentration)
+        return bool(count >= _HUB_LIFT * expected and p < _HUB_P_VALUE)
 
     def largest_excess(self, state: _State) -> float:
         """The nats that the model leaves unexplained in its worst few groups of cells."""

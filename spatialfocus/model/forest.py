@@ -12,7 +12,7 @@ import numpy as np
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 from spatialfocus.runtime.threads import thread_map
 
-TREES = 12
+TREES = 8
 FIRST, STOP, SECOND_CHILD = range(3)
 TOTAL, CONCENTRATION = range(2)
 _DIRECTIONS = 3
@@ -40,7 +40,7 @@ def grow_forest(vectors: np.ndarray, totals: np.ndarray, borders: list[np.ndarra
         sums = np.stack([np.bincount(numbers, axis) for axis in vectors.T], axis=1)
         anchors.append((sums / np.bincount(numbers)[:, None])[numbers])
     positions = np.array([*anchors, vectors])
-    order = np.tile(np.arange(count, dtype=np.int32), (TREES, 1))
+    order = np.tile(np.arange(count, dtype=np.uint32), (TREES, 1))
     links = np.zeros((TREES, 2 * count - 1, 3), np.int32)
     draws = np.random.default_rng(0).normal(size=(4099, 4))
 
@@ -49,7 +49,7 @@ def grow_forest(vectors: np.ndarray, totals: np.ndarray, borders: list[np.ndarra
         _split(positions[level:], np.roll(draws, 337 * tree, 0), order[tree], links[tree])
 
     list(thread_map(grow, range(TREES)))
-    rank = np.argsort(order, axis=1).astype(np.int32)
+    rank = np.argsort(order, axis=1).astype(np.uint32)
     return reweigh(Forest(order, rank, links, np.empty(0)), totals)
 
 

@@ -53,7 +53,7 @@ class Visits(NamedTuple):
 
 def room_for_visits(places: int) -> Visits:
     return Visits(
-        np.empty(places, np.int32),
+        np.empty(places, np.uint32),
         np.empty((2 * places, 4), np.int32),
         np.empty((2 * places, 4)),
         np.empty((_WEIGHTS + _STATES, places)),
@@ -96,9 +96,9 @@ def _descend(
             continue
         middle, a, a_users, edge = low, 0.0, 0.0, links[other, FIRST]
         for i in range(low, high):
-            entry = entries[i]
+            entry = entries[np.uint32(i)]
             before = rank[places[entry]] < edge
-            entries[i], entries[middle] = entries[middle], entry
+            entries[np.uint32(i)], entries[np.uint32(middle)] = entries[np.uint32(middle)], entry
             a, a_users = a + before * counts[entry], a_users + before * users[entry]
             middle += before
         b, b_users = max(amounts[visit, COUNT] - a, 0.0), amounts[visit, USERS] - a_users

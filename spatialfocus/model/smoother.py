@@ -46,8 +46,9 @@ from spatialfocus.stats.evidence import weigh_evidence, weigh_scatter
 from spatialfocus.stats.repeats import districts_of, without_habits
 
 # A home is looked for where some tree gives at least this lift, which spares most of the map.
-_WORTH_ADDING = 0.3
+_WORTH_ADDING = 0.5
 _BLEND = 0.15
+_CORE_SHARE, _CORE_LIFT = 0.3, 15.0
 _LEVELS, _LEVELS_PER_LOG = 96, 8
 _LOCALITY, _GAIN, _EVIDENCE, _HOME_TOTAL = range(4)
 _SCORE, _TREE, _NODE = range(3)
@@ -157,7 +158,7 @@ class Smoother:
     def _entries(self, counts: TermCounts) -> _Entries:
         steady = without_habits(counts, self._districts).counts
         users = np.minimum(counts.users, steady)
-        return _Entries(counts.starts, counts.cells.astype(np.int32), steady, users)
+        return _Entries(counts.starts, counts.cells.astype(np.uint32), steady, users)
 
     def _room(self) -> Visits:
         return room_for_visits(len(self._ground.totals))
@@ -188,10 +189,11 @@ def _smooth(
     lifts: np.ndarray,
     unseen: np.ndarray,
     region: np.ndarray,
+    scanning: bool,
 ) -> float:
     """Add the trees' lifts above `least` to the places', and their unseen lifts to the entries'.
 
-    `region` gets the node that most exceeds chance. Returns the term's overall rate.
+    If `scanning`, `region` gets the node that most exceeds chance. Returns the overall rate.
     """
     forest, numbers, amounts = ground.forest, visits.numbers, visits.amounts
     rate = region[_SCORE] = 0.0
@@ -206,10 +208,10 @@ def _smooth(
                 add_to_entries(visits, visit, UNSEEN_LIFT, unseen)
                 if amounts[visit, LIFT] > least:
                     lift = amounts[visit, LIFT] / TREES
-                    for i in range(links[node, FIRST], links[node, STOP]):
-                        lifts[order[i]] += lift
+                    for place in order[links[node, FIRST] : links[node, STOP]]:
+                        lifts[place] += lift
             mean = rate * sums[node, TOTAL]
-            if count > mean and amounts[visit, USERS] >= term.floor:
+            if scanning and count > mean and amounts[visit, USERS] >= term.floor:
                 spread = term.clump + ground.chance.kappa * count * sums[node, CONCENTRATION]
                 score = _two_level_gain(count, mean, whole) / spread
                 if score > region[_SCORE]:
@@ -242,7 +244,7 @@ def _fill_rates(
     unseen, region = np.zeros(len(ground.totals)), np.zeros(3)
     for row in range(len(rates)):
         term, lifts = _term(ground, entries, row), rates[row]
-        rate = _smooth(ground, term, visits, 0.0, lifts, unseen, region)
+        rate = _smooth(ground, term, visits, 0.0, lifts, unseen, region, False)
         for entry in range(len(term.places)):
             place = term.places[entry]
             if term.users[entry] >= term.floor:
@@ -275,7 +277,7 @@ def _fill_shapes(
     for row in range(len(tested)):
         term = _term(ground, entries, row)
         lifts[:], unseen[: len(term.places)], levels[:] = 0.0, 0.0, 0.0
-        rate = _smooth(ground, term, visits, _WORTH_ADDING, lifts, unseen, region)
+        rate = _smooth(ground, term, visits, _WORTH_ADDING, lifts, unseen, region, tested[row])
         # An occurrence is ranked by the rate that the others give it, so noise adds nothing.
         whole = 0.0
         for entry in range(len(term.places)):
@@ -289,12 +291,7 @@ def _fill_shapes(
                 found[_LOCALITY, row] -= rate * totals[place] * _above(lifts[place])
             if lifts[place] > 1:
                 levels[1, _level(lifts[place])] += rate * totals[place]
-        count, mean, best, least = 0.0, 1e-300, 0.0, np.inf
-        for level in range(_LEVELS - 1, -1, -1):
-            count, mean = count + levels[0, level], mean + levels[1, level]
-            gain = _two_level_gain(count, mean, whole) if count > mean > 1e-299 else 0.0
-            if gain > best:
-                best, least = gain, math.exp(level / _LEVELS_PER_LOG)
+        least = _least_lift_at_home(levels, whole)
         found[_LOCALITY, row] = max(found[_LOCALITY, row], 0.0) / max(whole, 1e-300)
         end = home_starts[row]
         for entry in range(len(term.places)):
@@ -310,6 +307,33 @@ def _fill_shapes(
             found[_EVIDENCE, row] = _evidence(ground, hits, region, rate)
         for place in term.places:
             hits[place] = 0.0
+
+
+@lean_kernel
+def _least_lift_at_home(levels: np.ndarray, whole: float) -> float:
+    """Where to cut the levels of lift, which have counts and means, for the best two rates.
+
+    A city's name is at home in the city, though the rest of its country uses it too. So a core
+    that has much of the count, at a far higher rate than the rest of the home, is taken instead.
+    """
+    best, edge, home_count, home_mean = 0.0, np.inf, 0.0, 0.0
+    count = mean = 0.0
+    for level in range(_LEVELS - 1, -1, -1):
+        count, mean = count + levels[0, level], mean + levels[1, level]
+        gain = _two_level_gain(count, mean, whole) if count > mean > 0 else 0.0
+        if gain > best:
+            best, edge, home_count, home_mean = gain, level, count, mean
+    best = count = mean = 0.0
+    for level in range(_LEVELS - 1, -1, -1):
+        count, mean = count + levels[0, level], mean + levels[1, level]
+        if 0 < mean < home_mean and count >= _CORE_SHARE * whole:
+            gain = _two_level_gain(count, mean * home_count / home_mean, home_count)
+            if (
+                gain > best
+                and count * (home_mean - mean) >= _CORE_LIFT * (home_count - count) * mean
+            ):
+                best, edge = gain, level
+    return math.exp(edge / _LEVELS_PER_LOG)
 
 
 @inline_kernel
