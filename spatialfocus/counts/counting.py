@@ -12,7 +12,7 @@ from spatialfocus.counts.days import HOUR
 from spatialfocus.counts.part import KIND, MICRODEGREES, VERSION
 from spatialfocus.counts.settings import Settings
 from spatialfocus.counts.tables import Repeats, check_table
-from spatialfocus.counts.tally import tally
+from spatialfocus.counts.tally import order_by, tally
 from spatialfocus.counts.terms import query_terms
 from spatialfocus.counts.volume import count_visits
 from spatialfocus.places.grid import Grid
@@ -46,7 +46,7 @@ def count_rows(
         repeats = check_table(rows, spots, texts)
         rows |= _table_weights(rows, spots, terms, texts)
     elif settings.has_user:
-        rows["search"] = hash_strings(normalised, ignore_spaces=True)[texts]
+        rows["searches"] = hash_strings(normalised, ignore_spaces=True)  # by text, not by row
     spellings = as_strings(queries.dictionary) if settings.is_table else None
     parts = [count_tokenized(rows, terms, texts, settings, column, spellings) for column in columns]
     return parts, repeats
@@ -65,9 +65,13 @@ def count_tokenized(
     slots, arrays["places"], arrays["hours"] = _slots(places, rows.get("hour"))
     rules: dict[str, Any]
     if settings.has_user:
+        # In the order of their slots, a user's rows lie close together in memory.
+        order = order_by(slots)
+        slots, texts, users = slots[order], texts[order], [one[order] for one in _users(rows)]
         # Users are hashes already, so adding a small number makes a hash of the pair.
-        visits, users = number_keys(rows["user"] + places.astype(np.uint64))[0], _users(rows)
-        totals, searches, arrays["total_bits"] = count_visits(visits, slots, rows["search"], users)
+        visits = number_keys(users[-1] + arrays["places"][slots])[0]
+        queries = rows["searches"][texts]
+        totals, searches, arrays["total_bits"] = count_visits(visits, slots, queries, users)
         steps = slice(1 + settings.has_time)
         arrays |= {"totals": _narrow(totals[steps]), "searches": _narrow(searches[steps])}
         rules = {"once_per": visits, "and_per_location": settings.has_time, "users": users}

@@ -1,6 +1,5 @@
 """The entries of terms in one part, and adding them up over all parts."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,9 @@ from spatialfocus.runtime.kernels import lean_kernel
 
 # The arrays of a part that hold its terms.
 BY_TERM = ("terms", "hashes", "starts", "slots", "counts", "bits")
+# Multiplied by a power of two, a de Bruijn number has different top bits for each.
+_DE_BRUIJN = 0x077CB531
+_POWER = np.argsort([(_DE_BRUIJN << power) % 2**32 >> 27 for power in range(32)])
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,13 @@ class Entries:
     def in_units(self, units: np.ndarray, ways: int) -> tuple[Entries, np.ndarray]:
         """The entries with each slot replaced by its unit, or left out for -1; and the terms' sums.
 
-        The result has `ways` rows of bits.
+        The result has `ways` rows of bits or, for the kernels' sake, one row of zeros.
         """
         starts, slots = self.starts.astype(np.int64), self.slots.astype(np.int32)
         counts, sums = self.counts.astype(float), np.zeros(len(self.hashes))
-        bits = np.empty((ways, len(slots)), np.uint32)
-        bits[:] = self.bits
-        _to_units(units, starts, slots, counts, bits, sums)
+        bits = np.zeros((ways or 1, len(slots)), np.uint32)
+        bits[:ways] = self.bits
+        _to_units(units, starts, slots, counts, bits[0], bits[-1], sums)
         own = slice(starts[-1])
         kept = slots[own].copy(), counts[own].copy(), bits[:, own].copy()
         return Entries(self.terms, self.hashes, starts, *kept), sums
@@ -81,10 +83,10 @@ class Entries:
         size = np.minimum(np.bincount(rows + 1, np.diff(self.starts))[1:], unit_count).sum()
         starts, units = np.zeros(row_count + 1, np.int64), np.empty(int(size), np.int32)
         counts, bits = np.empty(len(units)), np.empty((len(self.bits), len(units)), np.uint32)
-        room = np.zeros(unit_count), np.zeros((len(bits), unit_count), np.uint32)
+        room = np.zeros(unit_count), np.zeros(unit_count, np.uint64)
         touched = np.zeros(unit_count // 32 + 1, np.uint32)
-        own = self.starts, self.slots, self.counts, self.bits
-        _add_up(*own, order, firsts, *room, touched, starts, units, counts, bits)
+        own = self.starts, self.slots, self.counts, self.bits[0], self.bits[-1]
+        _add_up(*own, order, firsts, *room, touched, starts, units, counts, bits[0], bits[-1])
         named = order[firsts[:-1]]
         terms, used = (self.terms.take(named), self.hashes[named], starts), slice(starts[-1])
         return Entries(*terms, units[used], counts[used], bits[:, used])
@@ -96,25 +98,31 @@ def _to_units(
     starts: np.ndarray,
     slots: np.ndarray,
     counts: np.ndarray,
-    bits: np.ndarray,
+    users: np.ndarray,
+    visitors: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """In place. Neighbours in one unit, as a place's hours often are, become one entry."""
     kept = first = 0
     for term in range(len(sums)):
-        last = -1
-        for entry in range(first, starts[term + 1]):
-            unit, count = units[slots[entry]], counts[entry]
-            if unit < 0 or count <= 0:
-                continue
-            sums[term] += count
-            is_new = unit != last
-            kept += is_new
-            slots[kept - 1] = last = unit
-            counts[kept - 1] = count + (0 if is_new else counts[kept - 1])
-            for way in range(len(bits)):
-                bits[way, kept - 1] = bits[way, entry] | (0 if is_new else bits[way, kept - 1])
-        first, starts[term + 1] = starts[term + 1], kept
+        last, count, total, user_bits, visitor_bits = -1, 0.0, 0.0, 0, 0
+        for entry in range(np.uint64(first), np.uint64(starts[term + 1])):
+            unit = units[np.uint32(slots[entry])]
+            if unit >= 0 and counts[entry] > 0:
+                same = np.int64(unit == last)  # as a factor, since a branch would often be wrong
+                kept += 1 - same  # type: ignore[assignment]
+                total += counts[entry]
+                count = counts[entry] + count * same
+                user_bits = users[entry] | user_bits * same
+                visitor_bits = visitors[entry] | visitor_bits * same
+                at, last = np.uint64(kept - 1), unit
+                slots[at], counts[at], users[at], visitors[at] = (
+                    unit,
+                    count,
+                    user_bits,
+                    visitor_bits,
+                )
+        first, starts[term + 1], sums[term] = starts[term + 1], kept, total
 
 
 @lean_kernel
@@ -122,7 +130,8 @@ def _add_up(
     starts: np.ndarray,
     units: np.ndarray,
     counts: np.ndarray,
-    bits: np.ndarray,
+    users: np.ndarray,
+    visitors: np.ndarray,
     order: np.ndarray,
     firsts: np.ndarray,
     unit_counts: np.ndarray,
@@ -131,25 +140,25 @@ def _add_up(
     new_starts: np.ndarray,
     new_units: np.ndarray,
     new_counts: np.ndarray,
-    new_bits: np.ndarray,
+    new_users: np.ndarray,
+    new_visitors: np.ndarray,
 ) -> None:
     """A row is summed by unit, and read out in order from `touched`, which has a bit for each."""
-    written = 0
+    written, half = 0, np.uint64(32)
     for row in range(len(firsts) - 1):
-        for at in range(firsts[row], firsts[row + 1]):
-            for entry in range(starts[order[at]], starts[order[at] + 1]):
-                unit = units[entry]
-                touched[unit >> 5] |= 1 << (unit & 31)
+        for term in order[firsts[row] : firsts[row + 1]]:
+            for entry in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+                unit = np.uint32(units[entry])
+                touched[np.uint32(unit >> 5)] |= 1 << (unit & 31)
                 unit_counts[unit] += counts[entry]
-                for way in range(len(bits)):
-                    unit_bits[way, unit] |= bits[way, entry]
+                unit_bits[unit] |= np.uint64(users[entry]) | np.uint64(visitors[entry]) << half
         for word in range(len(touched)):
-            while touched[word]:
-                lowest = np.int64(touched[word]) & -np.int64(touched[word])
-                touched[word] ^= lowest
-                unit = new_units[written] = 32 * word + int(math.log2(lowest) + 0.5)
-                new_counts[written], unit_counts[unit] = unit_counts[unit], 0
-                for way in range(len(bits)):
-                    new_bits[way, written], unit_bits[way, unit] = unit_bits[way, unit], 0
+            left, touched[word] = np.int64(touched[word]), 0
+            while left:
+                unit = np.uint32(32 * word + _POWER[(left & -left) * _DE_BRUIJN >> 27 & 31])
+                left &= left - 1
+                new_units[written], new_counts[written] = unit, unit_counts[unit]
+                new_users[written], new_visitors[written] = unit_bits[unit], unit_bits[unit] >> half
+                unit_counts[unit] = unit_bits[unit] = 0
                 written += 1
         new_starts[row + 1] = written

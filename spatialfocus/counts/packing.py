@@ -174,16 +174,19 @@ def _unpack(
     other = 0
     for term in range(len(starts) - 1):
         slot = 0
-        for entry in range(starts[term], starts[term + 1]):
+        for entry in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
             for byte in range(4):
                 slot += np.int64(planes[byte, entry]) << 8 * byte  # type: ignore[assignment]
-            slots[entry], code = slot, planes[4, entry]
-            if code == _WRITTEN_OUT:
-                counts[entry] = other_counts[other]
-                for way in range(len(bits)):
-                    bits[way, entry] = other_bits[way, other]
-                other += 1
-            else:
-                counts[entry] = hourly or code >= _FIRST_TODAY
-                for way in range(len(bits)):
-                    bits[way, entry] = 1 << code % USER_BUCKETS
+            slots[entry] = slot
+    codes = planes[4]
+    for entry in range(len(codes)):
+        counts[entry] = hourly | (codes[entry] >= _FIRST_TODAY)
+    for way in range(len(bits)):
+        for entry in range(len(codes)):
+            bits[way, entry] = 1 << (codes[entry] & USER_BUCKETS - 1)
+    for entry in range(len(codes)):
+        if codes[entry] == _WRITTEN_OUT:
+            counts[entry] = other_counts[other]
+            for way in range(len(bits)):
+                bits[way, entry] = other_bits[way, other]
+            other += 1

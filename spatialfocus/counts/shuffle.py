@@ -145,7 +145,7 @@ def sort_run(settings: Settings, scratch: Scratch, table: pa.Table) -> Run:
 
 def _buckets(columns: dict[str, Any], settings: Settings) -> np.ndarray:
     if settings.has_user:
-        return columns["user"] % _BUCKETS
+        return columns["user"].astype(np.uint16) & _BUCKETS - 1
     if settings.is_table or "count" in columns:
         # A place's total is taken once, and fractions must be added in one order.
         places = columns.get("area", settings.grid.cell(columns["lat"], columns["lon"]))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spatialfocus.privacy import may_quote
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.text.hashes import number_rows
 
@@ -47,7 +48,7 @@ def check_table(rows: Mapping[str, Any], spots: np.ndarray, texts: np.ndarray) -
     sums = np.bincount(pairs, rows["count"])[pairs]
     for row in np.flatnonzero(sums > totals * (1 + _ROUNDING))[:1]:
         raise InputError(
-            f"the counts of one term at {_place(rows, row)} add up to {sums[row]:g}, above the "
+            f"the counts of one term {_place(rows, row)} add up to {sums[row]:g}, above the "
             f"total {totals[row]:g}: look for repeated rows"
         )
     repeated = np.flatnonzero((np.bincount(pairs)[pairs] > 1) & (sums > 0))
@@ -73,11 +74,13 @@ def _find_copies(
 
 
 def _place(rows: Mapping[str, Any], row: int) -> str:
-    return f"{rows['lat'][row]:g},{rows['lon'][row]:g}"
+    """Only roughly, as a small place could be one person's."""
+    return f"near {rows['lat'][row]:.1f},{rows['lon'][row]:.1f}"
 
 
 def _describe(rows: Mapping[str, Any], row: int) -> str:
-    return f"{rows['text'][row].as_py()[:60]!r} at {_place(rows, row)}"
+    term = rows["text"][row].as_py()[:60]
+    return f"{repr(term) if may_quote(term, rows['count'][row]) else 'one'} {_place(rows, row)}"
 
 
 def _copied(row: str) -> InputError:

@@ -53,18 +53,14 @@ def tally(
     (array([[3.]]), array([[2.]]))
     """
 
+    order = order_by(locations) if (locations[1:] < locations[:-1]).any() else slice(None)
+
     def ordered(values: np.ndarray | None, dtype: type) -> np.ndarray:
-        return np.empty(0, dtype) if values is None else values[order].astype(dtype, copy=False)
+        return np.empty(0, dtype) if values is None else np.require(values[order], dtype, "CW")
 
-    def sort_by(ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, size: int) -> Any:
-        ids, offsets = np.require(ids, np.int32, ["C", "W"]), np.require(offsets, np.int64, ["W"])
-        return _rows_by_term(ids, offsets, texts, size)
-
-    rows = np.arange(len(locations) + 1)
-    order = sort_by(locations, rows, rows[:-1], int(locations.max(initial=0)) + 1)[1]
-    row_texts = ordered(rows if texts is None else texts, np.int64)
+    row_texts = ordered(np.arange(len(locations)) if texts is None else texts, np.int64)
     groups = ordered(once_per, np.int32)
-    starts, occurrences = sort_by(tokens.ids, tokens.offsets, row_texts, len(tokens.vocabulary))
+    starts, occurrences = _sort_by(tokens.ids, tokens.offsets, row_texts, len(tokens.vocabulary))
     return Tally(
         *_merge_rows(
             starts,
@@ -74,10 +70,21 @@ def tally(
             np.full(groups.max(initial=0) + 1, -1),
             1 + and_per_location,
             ordered(weights, np.float64),
-            np.array([one[order] for one in users], np.uint64).reshape(len(users), len(order)),
+            np.array([one[order] for one in users], np.uint64).reshape(len(users), len(locations)),
             hash_strings(tokens.vocabulary) if users else np.empty(0, np.uint64),
         )
     )
+
+
+def order_by(numbers: np.ndarray) -> np.ndarray:
+    """A stable `argsort` of small numbers, in linear time."""
+    rows = np.arange(len(numbers) + 1)
+    return _sort_by(numbers, rows, rows[:-1], int(numbers.max(initial=0)) + 1)[1]
+
+
+def _sort_by(ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, size: int) -> Any:
+    ids, offsets = np.require(ids, np.int32, "CW"), np.require(offsets, np.int64, "W")
+    return _rows_by_term(ids, offsets, texts, size)
 
 
 @inline_kernel
@@ -122,15 +129,16 @@ def _merge_rows(
     user_bits = np.zeros((len(users), len(rows)), np.uint32)
     entry = -1
     for term in range(len(starts) - 1):
+        first, location = entry + 1, -1
         for at in range(row_starts[term], row_starts[term + 1]):
-            row = rows[at]
-            if entry < starts[term] or entry_locations[entry] != locations[row]:
-                entry += 1
-                entry_locations[entry] = locations[row]
+            row = np.uint32(rows[at])
+            entry += locations[row] != location
+            location = entry_locations[entry] = locations[row]
             weight, last = weights[row] if len(weights) else 1.0, -1
             if len(groups):
-                last, last_entry_of_group[groups[row]] = last_entry_of_group[groups[row]], entry
-            counts[0, entry] += weight * (last < starts[term])
+                group = np.uint32(groups[row])
+                last, last_entry_of_group[group] = last_entry_of_group[group], entry
+            counts[0, entry] += weight * (last < first)
             if count_rows > 1:
                 counts[1, entry] += weight * (last < entry)
             for way in range(len(users)):

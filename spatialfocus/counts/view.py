@@ -27,7 +27,7 @@ from spatialfocus.text.words import as_strings
 _HAS_SYMBOLS = re.compile(r"[+#$%=<>]")
 _HASHES = 2**64
 _TYPICAL_COUNT, _FEWEST_TYPICAL, _MOST_TYPICAL = 50, 100, 300
-_BLOCK_ENTRIES = 2_000_000
+_BLOCK_ENTRIES = 1_000_000
 
 type Sieve = Callable[[pa.Array], np.ndarray]
 
@@ -54,6 +54,7 @@ class View:
         units = lay_out(counts, located or locate(counts), origin_hour, by_segment)
         self.cells, self.totals, self.volume = units.cells, units.totals, units.volume
         self._units_of_slots = units.of_slots
+        self._ways = self.totals.has_users + (self.totals.visitor_bits is not None)
 
     def named(self, typed: Sequence[str]) -> TermCounts:
         """Terms as the user typed them. Unknown ones are left out, unless all of them are."""
@@ -192,15 +193,14 @@ class View:
 
     def _read(self, read: Callable[[Part], Entries]) -> tuple[Entries, np.ndarray]:
         """Some terms of each part in turn, by unit, and their sums."""
-        ways = (self.totals.user_bits is not None) + (self.totals.visitor_bits is not None)
-        pieces = [read(part).in_units(units, ways) for part, units in self._units_of_slots]
+        pieces = [read(part).in_units(units, self._ways) for part, units in self._units_of_slots]
         entries, sums = zip(*pieces, strict=True)
         return Entries.join(entries), np.concatenate(sums)
 
     def _add_up(self, entries: Entries, rows: np.ndarray, row_count: int) -> TermCounts:
         summed = entries.add_up(rows, row_count, len(self.totals.cells))
         layers, cells = self.totals.layers[summed.slots], self.totals.cells[summed.slots]
-        user_bits, visitor_bits = [*summed.bits, None, None][:2]
+        user_bits, visitor_bits = [*summed.bits[: self._ways], None, None][:2]
         terms = readable(summed.terms, self._settings)
         return TermCounts(
             terms, summed.starts, layers, cells, summed.counts, user_bits, visitor_bits

@@ -49,7 +49,7 @@ def _count_visits(
 ) -> None:
     """A visit's counted rows are a list that starts at `latest` and goes on through `previous`."""
     for row in range(len(visits)):
-        visit, slot = visits[row], slots[row]
+        visit, slot = np.uint32(visits[row]), np.uint32(slots[row])
         other, this_hour, is_new = latest[visit], 0, True
         while other >= 0 and this_hour < MOST_SEARCHES:
             same = queries[other] == queries[row]

@@ -2,9 +2,16 @@
 
 import unicodedata
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spatialfocus.runtime.container import as_arrow
+from spatialfocus.runtime.kernels import lean_kernel
+from spatialfocus.text.utf8 import as_strings, decode_character, utf8_buffers
+
+_CODE_POINTS = 0x110000
+_ATTACHED = {"Extend", "SpacingMark", "V", "T", "ZWJ"}
 # These are RE2 patterns. Joiners, and the tags that spell Scotland's flag, are not among the first.
 _INVISIBLE = (
     r"[^\P{Cf}\x{200c}\x{200d}\x{e0020}-\x{e007f}]"
@@ -32,14 +39,47 @@ def fold(strings: pa.Array) -> pa.Array:
     ['café strasse', 'fenway']
     """
     strings = pc.ascii_lower(strings)
-    beyond_ascii = pc.invert(pc.string_is_ascii(strings))
-    if not beyond_ascii.true_count:
+    if not pc.string_is_ascii(strings).false_count:
         return strings
-    encoded = strings.filter(beyond_ascii).dictionary_encode()
-    texts = _replace(encoded.dictionary, _BEFORE_FOLDING).tolist()
+    # Python holds the GIL, so it gets only the few strings that have a character which can change.
+    seen, changing = np.zeros(_CODE_POINTS, bool), np.empty(len(strings), bool)
+    _find_characters(*utf8_buffers(strings), seen, seen, changing)
+    codes = np.flatnonzero(seen)
+    can_change = np.zeros(_CODE_POINTS, bool)
+    can_change[codes] = _can_change(list(map(chr, codes.tolist())))
+    _find_characters(*utf8_buffers(strings), can_change, seen, changing)
+    encoded = strings.filter(chosen := as_arrow(changing)).dictionary_encode()
+    return pc.replace_with_mask(strings, chosen, _fold(encoded.dictionary).take(encoded.indices))
+
+
+def _fold(strings: pa.Array) -> pa.Array:
+    texts = _replace(strings, _BEFORE_FOLDING).tolist()
     folded = pa.array([unicodedata.normalize("NFKC", t).casefold() for t in texts], strings.type)
-    folded = _replace(folded, _AFTER_FOLDING)
-    return pc.replace_with_mask(strings, beyond_ascii, folded.take(encoded.indices))
+    return _replace(folded, _AFTER_FOLDING)
+
+
+def _can_change(characters: list[str]) -> list[bool]:
+    """A character changes alone, or together with the one before it, whose grapheme it is in."""
+    folded = _fold(as_strings(characters)).tolist()
+    return [
+        one != alone or unicodedata.grapheme_cluster_break(one) in _ATTACHED
+        for one, alone in zip(characters, folded, strict=True)
+    ]
+
+
+@lean_kernel
+def _find_characters(
+    content: np.ndarray, bounds: np.ndarray, wanted: np.ndarray, seen: np.ndarray, found: np.ndarray
+) -> None:
+    """Mark the characters beyond ASCII as `seen`, and find the strings with any of the `wanted`."""
+    for string in range(len(found)):
+        at, has_any = bounds[string], False
+        while at < bounds[string + 1]:
+            code, at = decode_character(content, at)
+            if code >= 0x80:
+                has_any |= wanted[code]
+                seen[code] = True
+        found[string] = has_any
 
 
 def _replace(strings: pa.Array, replacements: dict[str, str]) -> pa.Array:

@@ -203,14 +203,14 @@ def test_signed_out_rows_at_one_position_prove_one_user_and_are_no_habit():
 
 def test_copied_rows_are_refused_and_a_breakdown_adds_up():
     random = np.random.default_rng(0)
-    terms, lat = np.meshgrid([f"term{n}" for n in range(20)], np.arange(30.0) + 1)
+    terms, lat = np.meshgrid([f"term{n:c}" for n in range(97, 117)], np.arange(30.0) + 1)
     table = pd.DataFrame({"term": terms.ravel(), "lat": lat.ravel(), "lon": 5.0, "total": 9000})
     phones, desks = (table.assign(count=random.poisson(12, len(table))) for _ in range(2))
     both = pd.concat([phones, desks])
-    summed = load_counts(both).by_cell.named(["term3"]).term_totals
-    assert summed == both["count"][both["term"] == "term3"].sum()
+    summed = load_counts(both).by_cell.named(["termd"]).term_totals
+    assert summed == both["count"][both["term"] == "termd"].sum()
     for copied in (pd.concat([phones, phones[3:4]]), pd.concat([both, both[both["lat"] == 1]])):
-        with refused(r"some rows twice, such as 'term\d+' at 1,5"):
+        with refused(r"some rows twice, such as 'term[a-t]' near 1.0,5.0"):
             load_counts(copied)
 
 

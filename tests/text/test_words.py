@@ -142,3 +142,11 @@ def test_texts_equal_apart_from_urls_and_spacing_hash_alike():
     hashes = hash_without_urls(["go  sox http://a.b/1", "Go\nsox\xa0https://c.d", "go cubs"])
     assert hashes[0] == hashes[1] != hashes[2]
     assert hash_without_urls([]).dtype == np.uint64
+
+
+def test_every_decomposed_character_is_composed_again():
+    whole = [chr(code) for code in range(0x30000) if not 0xD800 <= code < 0xE000]
+    apart = {one: unicodedata.normalize("NFD", one) for one in whole}
+    whole = [one for one in whole if apart[one] != one]
+    assert len(whole) > 13_000
+    assert fold(as_strings([apart[one] for one in whole])) == fold(as_strings(whole))
