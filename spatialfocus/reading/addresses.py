@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.reading.values import to_text
+from spatialfocus.reading.values import mostly_match, to_text
 
 CLIENT = "\0client"  # stands among the columns for the result of `client_addresses`
 
@@ -16,6 +16,8 @@ ADDRESS = (
     rf'(?i)^(?:\s|%20|\+)*(?:for=)?["\[]*(?:::ffff:)?(?P<address>{_IPV4}|{_IPV6})'
     r'\]?(?::\d+)?["\]]*(?:;.*)?\s*$'
 )
+_CLOUDFLARE = r"^(?:162\.15[89]|172\.(?:6[4-9]|7[01])|104\.(?:1[6-9]|2[0-7])|141\.101|108\.162)\."
+_BROWSERS_PER_ADDRESS = 10
 _PRIVATE = (
     r"(?i)^(?:(?:0|10|127|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])"
     r"|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.|::|f[cde]..:)"
@@ -51,3 +53,9 @@ def public_addresses(values: pa.Array) -> pa.Array:
     """The distinct visitors that a column has public addresses of."""
     found = pc.extract_regex(client_addresses([values]), ADDRESS).flatten()[0].drop_null().unique()
     return found.filter(pc.invert(pc.match_substring_regex(found, _PRIVATE)))
+
+
+def are_proxies(addresses: pa.Array, browsers: int) -> bool:
+    """Whether requests come from Cloudflare, or from far more kinds of browser than addresses."""
+    distinct = addresses.unique()
+    return mostly_match(distinct, _CLOUDFLARE) or browsers > _BROWSERS_PER_ADDRESS * len(distinct)

@@ -87,7 +87,6 @@ _AFFIXED = {
 }
 _ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names}
 _ROLES |= dict.fromkeys(DOCUMENT_NAMES, "text")
-_WITH_FLAGS = (*USUAL_NAMES, "area")
 _SHOWN = 300
 # Where a header is missing, or an object is keyed by id, a name may be somebody's cell.
 _LIKE_A_CELL = re.compile(r"\w@\w|\d[.,:]\d|\d{5}|(?:\d[a-f]+){3}|^\d+ \w+ \w")
@@ -111,7 +110,7 @@ def unit_of(name: str) -> str:
 
 def header_score(cells: Iterable[str], options: ReadOptions) -> int:
     """How many roles the cells would fill if they were a header."""
-    named = {column_key(name): role for role in _WITH_FLAGS if (name := _chosen(options, role))}
+    named = {column_key(name): role for role, name in options.named_columns().items()}
     short = [cell for cell in cells if len(cell) < 100]
     keys = {column_key(part) for cell in short for part in (cell, cell.rpartition(".")[2])}
     return len({named.get(key) or _ROLES.get(key) for key in keys} - {None})
@@ -219,7 +218,7 @@ class Columns:
         return self._samples[name]
 
     def is_blank(self, name: str) -> bool:
-        return self.file.rereadable and not self.sample(name)
+        return not (self.files.has_pipe or self.sample(name))
 
     def first_rows(self, names: Sequence[str]) -> dict[str, pa.Array]:
         pieces, rows = [], 0
@@ -230,7 +229,7 @@ class Columns:
         return {name: joined([piece[name] for piece in pieces])[:SAMPLE_ROWS] for name in names}
 
     def _usual(self, role: str, besides: Sequence[str], usual: list[str]) -> str | None:
-        taken = {self.named(name) for r in _WITH_FLAGS if (name := _chosen(self.options, r))}
+        taken = set(map(self.named, self.options.named_columns().values()))
         ranked: dict[tuple[int, int], list[str]] = {}
         for column in self.names:
             if column in besides or (

@@ -41,13 +41,13 @@ class Coordinates:
             for first in ("lon,lat", "lat,lon"):
                 found.points |= dict.fromkeys(columns.declared(first), first == "lon,lat")
         found.is_order_sure = bool(named or order or (found.points and not found.lat))
-        if not named and (name := _point_column(columns, search=not found.columns)):
-            try:
+        try:
+            if not named and (name := _point_column(columns, search=not found.columns)):
                 found.points[name] = _is_longitude_first(columns, name)
                 found.is_order_sure = bool(order)
-            except InputError:
-                if not found.columns:
-                    raise
+        except InputError:
+            if not found.columns:  # or else the points were only to fill gaps
+                raise
         return found
 
     def _find_pair(self, columns: Columns) -> None:

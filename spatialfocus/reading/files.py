@@ -1,6 +1,7 @@
 """The files of one input, opened when they are needed."""
 
 import contextlib
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,11 +12,13 @@ from spatialfocus.reading.columns import header_score
 from spatialfocus.reading.formats import open_format
 from spatialfocus.reading.formats.base import Format, Raw
 from spatialfocus.reading.formats.json_lines import Fields, JsonLines
+from spatialfocus.reading.limits import MAX_COLUMNS
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Inputs, Source, expand
 from spatialfocus.runtime.errors import InputError
 
 _KEPT_OPEN = 8
+_MOST_BLOCKS = 128  # searched for a field, so that a misspelt name is not long in being refused
 
 
 class Files:
@@ -29,7 +32,7 @@ class Files:
         self.has_pipe = any(map(_is_pipe, self._sources))
         self._opened: dict[int, Format | None] = {}
         self._json_fields: Fields = Counter()
-        self._has_all_fields = False
+        self._has_read_on = False
 
     def __len__(self) -> int:
         return len(self._sources)
@@ -55,17 +58,23 @@ class Files:
         return source.name if isinstance(source, Source) else "the DataFrame"
 
     def find_rare_fields(self, like: Format) -> None:
-        """Read all of the JSON for its fields, when the first records lack one that is needed."""
-        if self._has_all_fields or not isinstance(like, JsonLines):
+        """Read on in the JSON for its fields, when the first records lack one that is needed."""
+        if self._has_read_on or not isinstance(like, JsonLines):
             return
-        self._has_all_fields = True
-        for number in range(len(self)):
-            with contextlib.suppress(InputError):
-                if isinstance(file := self.open(number), JsonLines):
-                    self._json_fields = self._json_fields | file.all_fields()
+        self._has_read_on = True
+        for fields in itertools.islice(self._fields_by_block(), _MOST_BLOCKS):
+            self._json_fields = self._json_fields | fields
+            if len(self._json_fields) > MAX_COLUMNS:
+                break
         for file in (like, *self._opened.values()):
             if isinstance(file, JsonLines):
                 self._share_fields(file)
+
+    def _fields_by_block(self) -> Iterator[Fields]:
+        for number in range(len(self)):
+            with contextlib.suppress(InputError):
+                if isinstance(file := self.open(number), JsonLines):
+                    yield from file.fields_by_block()
 
     def _share_fields(self, file: JsonLines) -> None:
         """A quiet file lacks some fields of the others, but one of another source has its own."""

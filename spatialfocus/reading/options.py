@@ -121,6 +121,11 @@ class ReadOptions(SimpleNamespace):
         self.time_range()
         self.conditions()
 
+    def named_columns(self) -> dict[str, str]:
+        """The columns that the user chose, by role."""
+        given = ((key, name) for key, name in vars(self).items() if isinstance(name, str))
+        return {key.removesuffix("_column"): name for key, name in given if key.endswith("_column")}
+
     def time_range(self) -> tuple[int | None, int | None]:
         """`since` (inclusive) and `until` (exclusive) in Unix seconds."""
         since, until = self._instant("since"), self._instant("until")

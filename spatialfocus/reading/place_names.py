@@ -19,7 +19,8 @@ lazy from spatialfocus.places.gazetteer import find_states
 
 _SEPARATOR = "\x1f"
 _WITH_FLAGS = ("city", "state", "country")
-_ENOUGH_NAMES = _ENOUGH_ROWS = 50_000  # to tell what company a name is in
+_ENOUGH_NAMES = _ENOUGH_ROWS = 50_000  # to tell what company a name is in,
+_COMPANY = 400  # by so many names spread over them
 # Some country has a state of each such name.
 _COMPASS = re.compile(r"(?i)(?:(?:north|south|east|west)(?:ern)?|central|cent(?:er|re)|region|\W)+")
 _CAUSES = {
@@ -100,7 +101,8 @@ class PlaceNames:
         if areas is not None:
             names = {"place": next(iter(names.values()))}
             company = dict.fromkeys(joined.partition(_SEPARATOR)[0] for joined in company)
-        matcher = Matcher.learn(_by_role(list(company), names), names, areas)
+        some = list(company)[:: len(company) // _COMPANY + 1]
+        matcher = Matcher.learn(_by_role(some, names), names, areas)
         for message in matcher.notes:
             note(message)
         return cls(names, matcher)

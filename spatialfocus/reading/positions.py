@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from spatialfocus.reading import points, report
-from spatialfocus.reading.addresses import CLIENT
+from spatialfocus.reading.addresses import CLIENT, are_proxies, client_addresses
 from spatialfocus.reading.columns import Columns, is_of_a_profile, listing
 from spatialfocus.reading.coordinates import Coordinates
 from spatialfocus.reading.geoip import PRECISE_RADIUS_KM, Locator
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.place_names import PlaceNames, name_columns
 from spatialfocus.reading.swaps import Swaps
-from spatialfocus.reading.values import present
+from spatialfocus.reading.values import present, to_text
 from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.places.areas import Areas
 lazy from spatialfocus.places.own import OwnAreas, read_areas
@@ -95,35 +95,43 @@ class Positions:
             found.known_city = columns.find("known city") if found.coordinates.lat else None
         if options.geoip and not by_name and columns.addresses():
             found.ip = CLIENT
-        names = name_columns(columns)
-        names = {role: name for role, name in names.items() if name not in found.columns()}
         exact = [name for name in found.columns() if name != CLIENT]
-        if not found.ip and names.keys() - {"place"} and all(map(columns.is_blank, exact)):
-            found = cls(Coordinates())
-        if found.columns():
-            # Beside a geotag, a bare "location" is a profile's.
-            if not (by_point or by_address) and names.keys() & set(_STANDS_FOR_A_POINT):
-                found.spare_names = {role: name for role, name in names.items() if role != "place"}
+        if found.ip or not all(map(columns.is_blank, exact)):
+            if not (by_point or by_address):
+                found.spare_names = _spare_names(columns, exact)
+            found._check_addresses(columns)
             found.polygons = None if options.areas is None else read_areas(options.areas)
-        elif (addresses := columns.addresses()) and not (
+            return found
+        names = name_columns(columns)
+        if exact and not names.keys() - {"place"}:
+            return found
+        if (addresses := columns.addresses()) and not (
             by_name or names.keys() - {"state", "country"}
         ):
             raise InputError(  # they would tell much more than a country does
                 f"{columns.source} has IP addresses in {addresses[0]} but no coordinates: "
                 "pass a city database such as GeoLite2 City with --geoip DATABASE.mmdb"
             )
-        elif names:
-            found.names = PlaceNames.learn(columns, names)
-        else:
+        if not names:
             advice = "name them with --lat-column and --lon-column, or name an --area-column"
-            if profiles := [
-                name
-                for name in columns.names
-                if is_of_a_profile(name) and "location" in name.lower()
-            ]:
-                advice += f" ({listing(profiles)} is a profile's, and used only if named)"
+            profiles = [n for n in columns.names if is_of_a_profile(n) and "location" in n.lower()]
+            advice += f" ({listing(profiles)} is a profile's, and used only if named)" * bool(
+                profiles
+            )
             raise columns.missing("lat and lon columns", advice)
-        return found
+        return cls(Coordinates(), names=PlaceNames.learn(columns, names))
+
+    def _check_addresses(self, columns: Columns) -> None:
+        if self.columns()[0] != CLIENT or columns.is_named("ip"):
+            return
+        names, agent = columns.addresses(), columns.find("agent")
+        rows = columns.first_rows([*names, *filter(None, [agent])])
+        browsers = len(to_text(rows[agent]).unique()) if agent else 0
+        if are_proxies(client_addresses([rows[name] for name in names]), browsers):
+            raise InputError(
+                f"the addresses in {names[-1]} of {columns.source} are a proxy's: "
+                f"log X-Forwarded-For too, or pass --ip-column {names[-1]} if they are right"
+            )
 
     def columns(self) -> list[str]:
         named = self.names.columns if self.names else self.spare_names
@@ -197,6 +205,19 @@ class Positions:
             faults[report.NO_POSITION] = np.zeros(len(lat), bool)
             faults[report.NO_POSITION][rows] = ~np.all(blank, axis=0)
         located.fill(lat, lon, faults)
+
+
+def _spare_names(columns: Columns, taken: list[str]) -> dict[str, str]:
+    """Names for the rows without coordinates. Beside those, a user's place is a profile's."""
+    with contextlib.suppress(InputError):
+        if any(map(columns.find, _STANDS_FOR_A_POINT)):
+            names = {
+                role: name
+                for role, name in name_columns(columns).items()
+                if role != "place" and name not in taken and not name.lower().startswith("user.")
+            }
+            return names if names.keys() & set(_STANDS_FOR_A_POINT) else {}
+    return {}
 
 
 def _is_blank(values: pa.Array) -> np.ndarray:

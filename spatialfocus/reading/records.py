@@ -9,6 +9,8 @@ def from_twitter_page(page: dict[str, Any]) -> list[Any]:
     """The tweets, each with its place beside its point, as twarc flattens them."""
     places = {}
     match page:
+        case {"includes": includes} if not isinstance(includes, dict):
+            return [page]
         case {"includes": {"places": [*listed]}}:
             places = {str(place.get("id")): place for place in listed if isinstance(place, dict)}
     tweets = data if isinstance(data := page.get("data", page), list) else [data]

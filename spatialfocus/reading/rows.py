@@ -184,7 +184,9 @@ class Rows:
 
     def _understood(self, number: int, file: Format, *, retry: bool = True) -> File:
         columns = Columns(file, self._files, self.options)
-        if (key := (file.kind, file.is_index, frozenset(columns.names))) not in self._layouts:
+        if (
+            key := (file.kind, file.is_index and repr(file.export), frozenset(columns.names))
+        ) not in self._layouts:
             try:
                 self._layouts[key] = Layout.find(columns, self._purpose, self._keep)
             except MissingColumn:

@@ -138,7 +138,7 @@ class Timing:
 
 
 def _holds(columns: Columns, name: str, pattern: str) -> bool:
-    return mostly_match(to_ids(columns.sample(name)[:1000]), pattern)
+    return mostly_match(to_ids(columns.sample(name)[:200]), pattern)
 
 
 def _calendar_columns(columns: Columns) -> list[str]:

@@ -99,6 +99,8 @@ def _text_or_empty(value: bytes) -> str:
         return ""
 
 
+# With Arrow's regular expressions and DuckDB's url_decode in its place, an access log takes a third
+# longer to read, or more where queries have escapes (benchmarks/reading.py).
 @kernel
 def _decoded_values(
     content: np.ndarray, bounds: np.ndarray, keys: np.ndarray, key_bounds: np.ndarray

@@ -60,10 +60,12 @@ def to_text(values: pa.Array) -> pa.Array:
 def to_ids(values: pa.Array) -> pa.Array:
     """Text, in which 123.0 is 123: one blank cell makes pandas save a column of ids as floats."""
     text = to_text(values)
-    for mark in (".0", ",0"):
-        if (has_mark := pc.match_substring(text, mark).fill_null(False)).true_count:
-            whole = pc.replace_substring_regex(text.filter(has_mark), r"^(-?\d+)[.,]0+$", r"\1")
-            text = pc.replace_with_mask(text, has_mark, whole)
+    content = bytes(text.buffers()[2] or b"")
+    # One byte is found far sooner than two.
+    if any(mark[:1] in content and mark in content for mark in (b".0", b",0")):
+        rows = pc.ends_with(text, "0").fill_null(False)
+        whole = pc.replace_substring_regex(text.filter(rows), r"^(-?\d+)[.,]0+$", r"\1")
+        return pc.replace_with_mask(text, rows, whole)
     return text
 
 

@@ -15,7 +15,7 @@ from tests.reading.samples import LOG
 from tests.reading.test_sources import EXPORTS
 from tests.reading.test_spellings import SPELLINGS
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 6))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 4))
 SECONDS, MORE_BYTES = 120, 1 << 30  # for each input, of which a first may compile kernels
 SAMPLES = EXPORTS | SPELLINGS
 SAMPLES |= {

@@ -32,7 +32,7 @@ def test_the_most_exact_position_wins_row_by_row(database):
 
 
 @pytest.mark.parametrize("geotag", ["post_coords", "where", "geo"])
-@pytest.mark.parametrize("profile", ["location", "user.location", "author.city"])
+@pytest.mark.parametrize("profile", ["location", "user.location", "author.city", "user.city"])
 def test_a_profile_never_stands_in_for_a_geotag(geotag, profile):
     log = UNPLACED.assign(**{profile: "Lima, Peru", geotag: WKT})
     assert_is_the_log(read(pd.concat([log, log.assign(**{geotag: None})])))
@@ -42,6 +42,11 @@ def test_a_profile_never_stands_in_for_a_geotag(geotag, profile):
 def test_a_profile_alone_must_be_asked_for():
     with refused("user.location is a profile's"):
         read(UNPLACED.assign(**{"user.location": "Lima, Peru"}))
+
+
+def test_columns_that_could_only_fill_gaps_are_not_asked_about():
+    others = {"to.city": "Lima", "from.city": "Rome", "to.location": "1,2", "from.location": "3,4"}
+    assert_is_the_log(read(LOG.assign(**others)))
 
 
 def test_most_rows_may_have_no_position():

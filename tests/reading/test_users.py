@@ -10,6 +10,7 @@ import spatialfocus
 from spatialfocus import InputError
 from spatialfocus.reading import open_rows
 from tests.reading.samples import FULL, LOG, assert_is_the_log, read
+from tests.refusals import refused
 
 UNPLACED = LOG.drop(columns=["lat", "lon", "user"])
 
@@ -29,6 +30,14 @@ def test_a_visitor_is_the_first_public_address(chain, database):
 @pytest.mark.parametrize("forwarded", ["-", None, "10.0.0.8"])
 def test_a_request_that_came_directly_has_its_own_address(forwarded, database):
     assert_is_the_log(read(UNPLACED.assign(ip=FULL.ip, xff=forwarded), geoip=database))
+
+
+@pytest.mark.parametrize("ip", ["13.0.0.1", [f"172.70.1.{row}" for row in range(len(LOG))]])
+def test_a_log_with_only_a_proxys_addresses_is_refused(ip, database):
+    log = UNPLACED.assign(ip=ip, user_agent=[f"Browser/{row}" for row in range(len(LOG))])
+    with refused("a proxy's.*X-Forwarded-For"):
+        read(log, geoip=database)
+    assert_is_the_log(read(log.assign(x_forwarded_for=FULL.ip), geoip=database))
 
 
 def test_a_port_makes_no_second_user():

@@ -50,6 +50,11 @@ def test_an_empty_page_is_passed_over(empty, save):
     assert_is_the_log(read([save(empty, "a.json"), save(LOG.to_csv())]))
 
 
+def test_half_a_character_in_a_key(save):
+    path = save('{"query": "a", "lat": 1, "lon": 2, "\\ud83d": 1}', "a.jsonl")
+    assert read(path, keep=["*"])["text"].tolist() == ["a"]
+
+
 def test_the_order_of_pairs_may_show_only_in_a_later_file(save):
     files = [save(f'query,location\na,"{pair}"\n', f"{pair}.csv") for pair in ("9,48", "139,35")]
     assert read(files)["lat"].tolist() == [48, 35]

@@ -198,7 +198,10 @@ class Delimited(TextFormat):
     def _fitted(
         self, records: Iterator[list[str]], wanted: list[int]
     ) -> tuple[pa.Table, list[list[str]]]:
-        """Records that lack their last fields or end in spare delimiters, and those too long."""
+        """Records that lack their last fields or end in spare delimiters, and those too long.
+
+        Arrow can only set such records aside, and the csv module splits them.
+        """
         fitting: list[list[str]] = []
         rejected: list[list[str]] = []
         for record in records:

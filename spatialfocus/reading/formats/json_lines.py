@@ -18,7 +18,7 @@ from spatialfocus.reading.columns import header_score
 from spatialfocus.reading.exports import EXPORTS, recognise
 from spatialfocus.reading.formats.base import Raw
 from spatialfocus.reading.formats.lines import TextFormat, split_lines
-from spatialfocus.reading.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_NESTING, SAMPLE_ROWS
+from spatialfocus.reading.limits import MAX_LINE_BYTES, MAX_NESTING, SAMPLE_ROWS
 from spatialfocus.reading.options import ReadOptions
 from spatialfocus.reading.sources import Source, TextBlock
 from spatialfocus.reading.sql import evaluate
@@ -29,6 +29,7 @@ _ENVELOPES = ("logs", "data", "statuses", "features", "results", "records", "row
 _FIELD_ROWS = 300  # a block's fields are looked for in its first rows, and as many spread over it
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _BY_COLUMN = re.compile(rb'\s*\{\s*(?:"[^"\n]*":\s*\{\s*"\d+":|"columns":[^]]*\],\s*"index":)')
+_HALF_A_CHARACTER = re.compile("[\\ud800-\\udfff]")
 _LINE = re.compile(rb".*")
 _KEY = re.compile(rb'"(\w{1,40})" ?:')
 
@@ -64,18 +65,15 @@ class JsonLines(TextFormat):
         self.columns = [name for name in self.paths if name not in parents]
         self.check_width()
 
-    def all_fields(self) -> Fields:
-        """The fields of the whole file, rare ones too. It takes as long as reading it."""
-        fields, keys = self.fields.copy(), set[bytes]()
+    def fields_by_block(self) -> Iterator[Fields]:
+        """Rare fields too: a record is looked at if it has a key that none before it had."""
+        keys: set[bytes] = set()
         for block in self.blocks() if self.rereadable else ():
-            new = sorted(set(_KEY.findall(block.data)) - keys)[:_FIELD_ROWS]
-            keys.update(new)
-            starts = (block.data.rfind(b"\n", 0, block.data.find(b'"%b"' % key)) + 1 for key in new)
-            lines = [_LINE.match(block.data, at)[0] for at in sorted(set(starts))]  # type: ignore[index]
-            fields |= self._fields_in(block.data) | self._fields_in(b"\n".join(lines))
-            if len(fields) > MAX_COLUMNS:
-                break
-        return fields
+            data = block.data
+            keys.update(new := sorted(set(_KEY.findall(data)) - keys)[:_FIELD_ROWS])
+            starts = {data.rfind(b"\n", 0, data.find(b'"%b"' % key)) + 1 for key in new}
+            lines = (line[0] for at in sorted(starts) if (line := _LINE.match(data, at)))
+            yield self._fields_in(data) | self._fields_in(b"\n".join(lines))
 
     @property
     def listed_columns(self) -> list[str]:
@@ -98,6 +96,8 @@ class JsonLines(TextFormat):
         if len(parent) >= MAX_NESTING:
             raise self._too_deep()
         for key, value in record.items():
+            if not key.isascii() and _HALF_A_CHARACTER.search(key):
+                continue
             if isinstance(value, dict):
                 yield from self._paths(value, (*parent, key))
             else:

@@ -1,4 +1,9 @@
-"""Where the records of a CSV end, though queries hold quotes that not all writers escape."""
+"""Where the records of a CSV end, though queries hold quotes that not all writers escape.
+
+Arrow does the parsing, but cannot say where to cut a stream into blocks, and lets a stray quote
+swallow rows. Finding those with the csv module would double the time to read a quoted file
+(benchmarks/reading.py).
+"""
 
 import numpy as np
 
