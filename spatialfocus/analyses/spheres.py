@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import colorsys
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -11,17 +13,23 @@ lazy import numpy as np
 lazy import pandas as pd
 lazy import shapely
 
+from spatialfocus.analyses.options import RegionSpec
 from spatialfocus.counts.options import InputKeywords, Source, Terms
 from spatialfocus.runtime.options import Option, with_options
+lazy from spatialfocus.analyses.locations import Locations, divide
 lazy from spatialfocus.analyses.results import SpheresResult
-lazy from spatialfocus.counts.load import load_counts
+lazy from spatialfocus.counts.matrix import Cells, TermCounts
 lazy from spatialfocus.counts.terms import as_terms
+lazy from spatialfocus.counts.view import View
+lazy from spatialfocus.model.smoother import Smoother
 lazy from spatialfocus.places.geometry import within_date_line
 lazy from spatialfocus.places.sphere import mean_position, wrap_longitude
 lazy from spatialfocus.runtime.errors import InputError
 
 DEFAULT_EXPONENT = 2.0
 MAX_TERMS = 200
+_SQUARES_ACROSS = 30
+_FAINT = 0.5
 # Okabe and Ito's colors, which people with any common color blindness can tell apart.
 _SAFE_COLORS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442"]
 
@@ -31,58 +39,102 @@ def spheres(
     source: Source,
     terms: Terms,
     *,
+    regions: RegionSpec = None,
     exponent: Annotated[
-        float, Option("N queries have N^C votes.", "C", within=(0.001, math.inf))
+        float, Option("A rate r has r^C votes.", "C", within=(0.001, math.inf))
     ] = DEFAULT_EXPONENT,
     colors: Annotated[Sequence[str] | None, Option("One for each term.", "#RRGGBB")] = None,
     **counting: Unpack[InputKeywords],
 ) -> SpheresResult:
-    """A row for each cell where any of the terms occurs: the winner, its share of votes, a color.
+    """A row for each place or region where a term leads: the winner, its share of votes, a color.
 
-    A term with N queries in a cell has N^exponent votes, and the cell's color is the vote-weighted
-    mean of the terms' `colors`. A tie goes to the term named first. `attrs["colors"]` maps each
-    term to its color. Cells whose winner has too few users are left out.
+    A term with the smoothed rate r has r^exponent votes, and the place's color is the vote-weighted
+    mean of the terms' `colors`. A tie goes to the term named first. A term leads only where it is
+    in use, and its `count` is empty where it has too few users. `attrs["colors"]` maps each term
+    to its color.
     """
     names = as_terms(terms) or []
     if not 2 <= len(names) <= MAX_TERMS:
         raise InputError(f"spheres compares from 2 to {MAX_TERMS} terms: name each with --term")
-    view = load_counts(source, names, **counting).by_cell
+    counts, locations = divide(source, names, counting, regions=regions)
+    view = locations.view
     view.named(names)  # reports the terms that are nowhere, which keep their colors
     found = view.lookup(names)
     colors = list(colors or palette(len(found)))
     if len(colors) != len(found) or not all(re.fullmatch("#[0-9a-fA-F]{6}", c) for c in colors):
         raise InputError(f"give {len(found)} colors such as #0072b2, one for each distinct term")
-    order = np.lexsort((found.rows, -found.counts, found.cells))
-    cells, first, numbers = np.unique(found.cells[order], return_index=True, return_inverse=True)
-    winners = order[first]
-    votes = (found.counts[order] / found.counts[winners][numbers]) ** exponent
-    all_votes = np.bincount(numbers, votes)
-    channels = _as_channels(colors)[found.rows[order]]
-    mixed = np.add.reduceat(channels * votes[:, None], first) / all_votes[:, None]
+    allowed = view.floor.allows(found.term_users)
+    for term in np.array(found.terms, object)[~allowed & (found.term_totals > 0)]:
+        view.floor.say_hidden(f"{term!r} is left out")
+    rates, count, used = _by_location(locations, found.select(allowed[found.rows]))
+    winners = rates.argmax(axis=0)
+    led = np.flatnonzero(used[winners, np.arange(len(locations))])
+    votes = (rates[:, led] / rates[winners[led], led]) ** exponent
+    lat, lon = locations.positions
     table = pd.DataFrame(
         {
-            "lat": view.cells.lat[cells],
-            "lon": view.cells.lon[cells],
-            "term": np.array(found.terms, object)[found.rows[winners]],
-            "share": 1 / all_votes,
-            "color": list(map(_as_hex, mixed)),
-            "count": found.counts[winners],
+            "lat": lat[led],
+            "lon": lon[led],
+            "term": pd.array(found.terms, "str")[winners[led]],
+            "share": 1 / votes.sum(axis=0),
+            "color": list(map(_as_hex, (votes / votes.sum(axis=0)).T @ _as_channels(colors))),
+            "count": np.nan if counts.settings.is_index else count[winners[led], led],
+            "location": pd.array(locations.partition.names, "str")[led],
         }
     )
-    shown = view.floor.allows(found.users[winners])
-    if not shown.all():
-        view.floor.say_hidden(
-            f"{np.count_nonzero(~shown):,} of {len(shown):,} winners are left out"
-        )
-    table = table[shown].reset_index(drop=True)
+    outlines = locations.partition.outlines
+    if outlines is not None and shapely.is_geometry(outlines).any():
+        table["geometry"] = outlines[led]
+    if table.empty:
+        view.floor.say_hidden("no term leads anywhere")
     table.attrs = {"colors": dict(zip(found.terms, colors, strict=True))}
     table.attrs["cell_size"] = view.cells.cell_size
     return SpheresResult.of(table)
 
 
+def _by_location(
+    locations: Locations, found: TermCounts
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By term and location: the rate, the count or NaN, and whether the term is in use."""
+    view, pairs = locations.view, locations.gather(found)
+    pairs = pairs.select(view.floor.allows(pairs.users))
+    count = np.full((len(found), len(locations)), np.nan)
+    count[pairs.rows, pairs.cells] = pairs.counts
+    rates = locations.means(Smoother.of(view).rates(found.regroup(found.cells)))
+    if not locations.are_places:
+        return np.where(count > 0, count / locations.totals, rates), count, count > 0
+    overall = np.maximum(found.term_totals / view.cells.totals.sum(), 1e-300)
+    return rates, count, in_use(view, found, rates / overall[:, None])
+
+
+def in_use(view: View, hits: TermCounts, ratios: np.ndarray) -> np.ndarray:
+    """By term and place, whether a term may be said to lead there.
+
+    It needs enough users in the place. One too thin to have them may borrow from those nearby,
+    unless the term is faint there. `ratios` are the smoothed rates over the overall ones.
+    """
+    cells = view.cells
+    span = np.ptp(np.quantile(cells.vectors, [0.02, 0.98], axis=0), axis=0).max()
+    squares = squares_of(cells, max(math.degrees(span) / _SQUARES_ACROSS, cells.cell_size))
+    nearby = hits.regroup(squares[hits.cells])
+    supported = np.zeros((len(hits), squares.max() + 1), bool)
+    supported[nearby.rows, nearby.cells] = view.floor.allows(nearby.users)
+    shares = (hits.term_totals / cells.totals.sum())[:, None]
+    thin = ratios * shares * cells.totals < 2 * max(view.floor.users, 1)
+    used = supported[:, squares] & (ratios >= _FAINT) & thin
+    used[hits.rows, hits.cells] |= view.floor.allows(hits.users)
+    return used
+
+
+def squares_of(cells: Cells, degrees: float) -> np.ndarray:
+    """A number for each cell, which it shares with the others in its square."""
+    corners = np.floor(cells.lat / degrees) * 1e9 + np.floor(cells.lon / degrees)
+    return np.unique(corners, return_inverse=True)[1]
+
+
 def territories(table: pd.DataFrame) -> pd.DataFrame:
     """From the result of `spheres`, a row per winning term with its territory as `geometry`."""
-    shapes, rows = cell_shapes(table), []
+    shapes, rows = place_shapes(table), []
     for term, color in table.attrs["colors"].items():
         if (won := (table["term"] == term).to_numpy()).any():
             geometry = within_date_line(shapely.union_all(shapes[won], grid_size=1e-6))
@@ -90,13 +142,15 @@ def territories(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["term", "color", "cells", "geometry"])
 
 
-def cell_shapes(table: pd.DataFrame) -> np.ndarray:
-    """The ground nearest to each row of `spheres`, up to a few times the usual spacing of rows.
+def place_shapes(table: pd.DataFrame) -> np.ndarray:
+    """Each row's outline, or else the ground nearest to it, up to a few times the rows' spacing.
 
     Longitudes run on past the date line where the rows do.
     """
     if table.empty:
         return np.empty(0, object)
+    if "geometry" in table and table["geometry"].notna().any():
+        return table["geometry"].to_numpy()
     middle_lat, middle_lon = mean_position(table["lat"], table["lon"])
     squeeze = np.array([max(math.cos(math.radians(middle_lat)), 0.2), 1])
     lon = wrap_longitude(table["lon"].to_numpy(), around=middle_lon)
@@ -115,10 +169,10 @@ def cell_shapes(table: pd.DataFrame) -> np.ndarray:
 
 def palette(count: int) -> list[str]:
     """Colors that are easy to tell apart: safe ones first, then each far from the others."""
-    levels = np.linspace(20, 235, 8)
-    options = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(-1, 3)
-    # Not near the white of the page or the black of its lines; the eye weighs green most.
-    taken = [*_as_channels(["#ffffff", "#dddddd", "#000000", *_SAFE_COLORS])]
+    muted = itertools.product(np.arange(36) / 36, (0.35, 0.55, 0.75), (130, 175, 220))
+    options = np.array([colorsys.hsv_to_rgb(*color) for color in muted])
+    # Not near the page's white, the grey of no answer or the black of lines; green weighs most.
+    taken = [*_as_channels(["#ffffff", "#cccccc", "#000000", *_SAFE_COLORS])]
     while len(taken) < count + 3:
         gaps = ((options[:, None] - np.array(taken)) ** 2 @ [3, 4, 2]).min(axis=1)
         taken.append(options[gaps.argmax()])

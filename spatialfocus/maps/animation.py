@@ -19,10 +19,11 @@ from spatialfocus.maps.lettering import (
     verbatim,
 )
 from spatialfocus.maps.marks import Marks
-from spatialfocus.maps.observed import in_window
+from spatialfocus.maps.observed import rates_between
+from spatialfocus.maps.periods import period
 from spatialfocus.maps.shading import Shading
-from spatialfocus.maps.smoothing import steady_rates
 from spatialfocus.maps.viewport import Extent
+from spatialfocus.model.smoother import Smoother
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath, atomic_path
 from spatialfocus.runtime.progress import note
@@ -46,15 +47,9 @@ def write_animation(table: Result, path: StrPath, *, extent: Extent | None = Non
     view = counts.by_time()
     found = view.lookup(table._origin.names or [])
     hits = found.take([found.terms.index(rows["term"].iloc[0])])
-    marks, both = Marks.of_cells(view.cells), (hits, view.totals)
-    steady = np.array(
-        [
-            steady_rates(
-                viewport, view.cells, *(in_window(one, *ends).dense(0, len(marks)) for one in both)
-            )
-            for ends in zip(windows["start"], windows["end"], strict=True)
-        ]
-    )
+    marks, periods = Marks.of_view(view), zip(windows["start"], windows["end"], strict=True)
+    smoother = Smoother.of(view)
+    steady = np.array([rates_between(view, smoother, hits, *ends)[0][0] for ends in periods])
 
     figure = Figure(dpi=_DOTS_PER_INCH)
     canvas = FigureCanvasAgg(figure)
@@ -83,8 +78,7 @@ def write_animation(table: Result, path: StrPath, *, extent: Extent | None = Non
             trail.set_data(*viewport.line(so_far["lat"], so_far["lon"]))
             marker.set_data(viewport.x([row.lon]), [row.lat])
             now.set_data([row.time], [row.alpha])
-            span = f"{row.start:%Y-%m-%d %H:%M} to {row.end:%Y-%m-%d %H:%M} UTC"
-            clock.set_text(f"{span}  ·  near {row.place}")
+            clock.set_text(f"{period(row.start, row.end)}  ·  {row.place}")
             canvas.restore_region(still)
             painted = shading.paint(colors.to_rgba(rate), rate)
             for artist in [*painted, *on_top, clock, now]:

@@ -11,14 +11,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
 from spatialfocus.maps.basemap import add_colorbar
+from spatialfocus.maps.marks import INDEX_COLORS, OVERALL_AT
 
 # Lightness falls steadily from one end to the other, so it reads without color vision too.
 COLORS = ListedColormap(matplotlib.colormaps["magma_r"](np.linspace(0.03, 0.85, 256)))
-# Quiet below the overall rate, palest at it, and ever darker above.
-_INDEX_COLORS = LinearSegmentedColormap.from_list(
-    "index", ["#7fa6c4", "#c0d3df", "#f7efd9", "#f8c27c", "#ea7b4b", "#b93560", "#55145f"]
-)
-_OVERALL_AT = 2 / 6
+_INDEX_COLORS = LinearSegmentedColormap.from_list("index", INDEX_COLORS)
 _RANGES = (10, 300)
 
 
@@ -62,7 +59,7 @@ def index_colors(ax: Axes, highest: float) -> ScalarMappable:
     """Colors for indices up to `highest`, with their bar under the map."""
     high = float(np.clip(highest, 200, 10_000))
     low = max(100 * 100 / high, 20)
-    logs, along = np.log([low, 100, high]), [0, _OVERALL_AT, 1]
+    logs, along = np.log([low, 100, high]), [0, OVERALL_AT, 1]
     scale = (
         lambda index: np.interp(np.log(np.maximum(index, low)), logs, along),
         lambda share: np.exp(np.interp(share, along, logs)),

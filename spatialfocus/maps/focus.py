@@ -10,6 +10,7 @@ from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from spatialfocus.analyses.decay import decays
 from spatialfocus.analyses.results import FitResult, Origin
 from spatialfocus.analyses.spheres import palette
 from spatialfocus.counts.matrix import TermCounts
@@ -27,11 +28,11 @@ from spatialfocus.maps.lettering import (
     shortened,
 )
 from spatialfocus.maps.marks import Marks
-from spatialfocus.maps.observed import close_viewport, find_terms, rings
+from spatialfocus.maps.observed import close_viewport, find_terms
 from spatialfocus.maps.shading import Shading
-from spatialfocus.maps.smoothing import steady_rates
 from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.model.power_law import PowerLaw
+from spatialfocus.model.smoother import Smoother
 from spatialfocus.places.sphere import to_vectors
 from spatialfocus.runtime.errors import InputError
 
@@ -60,12 +61,11 @@ def draw(
     if table._origin is None or rows["term"].nunique() != 1:
         return draw_centers(target, rows, extent)
     view, is_table = table._origin.counts.by_cell, table._origin.counts.settings.is_table
+    if rows["count"].isna().any():
+        term, users = rows["term"].iloc[0], view.floor.users
+        raise InputError(f"a map of {term!r} takes {users} users, or --min-users 1")
     model, hits = PowerLaw.of(rows.to_dict("records")), find_terms(table._origin, rows.head(1))
-    if not view.floor.allows(hits.term_users[0]):
-        raise InputError(
-            f"a map of {hits.terms[0]!r} takes {view.floor.users} users, or --min-users 1"
-        )
-    marks = Marks.of_cells(view.cells)
+    marks = Marks.of_view(view)
     whole = marks.viewport(model.lat, model.lon)
     viewport = (
         Viewport.parse(extent)
@@ -74,7 +74,7 @@ def draw(
     )
     ax, panel = basemap.lay_out(target, viewport.aspect, panel=len(model) > 0)
     shading = Shading(ax, viewport, marks, insets=viewport == whole)
-    steady = steady_rates(viewport, view.cells, hits.dense(0, len(marks)), view.cells.totals)
+    steady = Smoother.of(view).rates(hits)[0]
     shading.paint(
         colors.rate_colors(ax, steady[viewport.contains(marks.lat, marks.lon)], is_table).to_rgba(
             steady
@@ -89,7 +89,9 @@ def draw(
         for number, at in enumerate(zip(viewport.x(model.lon), model.lat, strict=True), 1):
             labels.add(f"center {number}", *at, [9], size=8.5, color=_BLUE)
     basemap.name_towns(ax, viewport, labels)
-    headline(ax, f"“{shortened(hits.terms[0])}”", _summary(rows))
+    home = rows["home"].iloc[0] if "home" in rows else None
+    at_home = "" if pd.isna(home) else f", at home in {shortened(str(home), 45)}"
+    headline(ax, f"“{shortened(hits.terms[0])}”{at_home}", _summary(rows))
     share = hits.counts[shading.in_view[hits.cells]].sum() / hits.counts.sum()
     beyond = f" {1 - share:.0%} of the count lies out of view." if share < 0.99 else ""
     caption(ax, _CAPTION + beyond, basemap.LEGEND_POINTS + 44)
@@ -146,7 +148,7 @@ def _summary(rows: pd.DataFrame) -> str:
         alpha += " (its cap)"
     elif "alpha_low" in first:
         alpha += f" ({first['alpha_low']:.2f} to {first['alpha_high']:.2f})"
-    return f"Center near {first['place']}, ± {radius} km  ·  {alpha}  ·  {count}"
+    return f"Center: {first['place']}, ± {radius} km  ·  {alpha}  ·  {count}"
 
 
 def _draw_model(
@@ -183,15 +185,13 @@ def _draw_model(
 def _draw_decay(ax: Axes, model: PowerLaw, view: View, hits: TermCounts, is_table: bool) -> None:
     basemap.style_chart(ax, "Distance from the center (km)", colors.rate_label(is_table))
     ax.set(xscale="log", yscale="log")
-    bands, lowest, entries, any_empty = rings(model, view.cells, hits, view.floor), [], [], False
-    seen_km = [km for band in bands for km in band.distance_km] or [model.min_distance_km]
-    along = np.geomspace(min(seen_km) / 2, max(*seen_km, 5 * min(seen_km)) * 1.3, 200)
-    lines = model.rates(np.maximum(along, model.min_distance_km)[:, None])
+    bands, lowest, entries, any_empty = decays(model, view.cells, hits, view.floor), [], [], False
+    along = np.concatenate([band.line_km for band in bands])
     for center, (band, color) in enumerate(zip(bands, palette(len(model)), strict=True)):
-        line = ax.plot(along, lines[:, center], color=color, lw=1.4)[0]
+        line = ax.plot(band.line_km, band.line, color=color, lw=1.4)[0]
         name = "fitted" if len(model) == 1 else f"center {center + 1}"
         entries.append((line, f"{name}, α = {model.alpha[center]:.2f}"))
-        seen, rate = band.counts > 0, band.counts / band.totals
+        seen, rate = band.counts > 0, band.rates
         low, high = band.intervals()
         color = INK if len(model) == 1 else color
         ax.vlines(band.distance_km[seen], low[seen], high[seen], color, lw=0.7)
@@ -206,11 +206,11 @@ def _draw_decay(ax: Axes, model: PowerLaw, view: View, hits: TermCounts, is_tabl
         none = Line2D([], [], ls="", marker="v", ms=5, mfc="white", mec=INK)
         entries.append((none, "none observed: upper limit"))
     if lowest:
-        highest = max(lines.max(), *((b.counts / b.totals).max(initial=0) for b in bands))
+        highest = max(np.max([*band.line, *band.rates]) for band in bands)
         ax.set_ylim(min(min(lowest) / 2, highest / 8), highest * 2)
-    ax.set_xlim(along[0], along[-1])
+    ax.set_xlim(along.min(), along.max())
     ax.set_yticks(colors.round_rates(ax.get_ylim()[0], min(ax.get_ylim()[1], 1), 7))
-    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if along[-1] > 300 * along[0] else (1, 3)))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if along.max() > 300 * along.min() else (1, 3)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda km, _: f"{km:,g}"))
     ax.yaxis.set_major_formatter(FuncFormatter(colors.percent))
     for axis in (ax.xaxis, ax.yaxis):

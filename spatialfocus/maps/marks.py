@@ -9,18 +9,25 @@ import shapely
 from numpy.typing import ArrayLike
 lazy from scipy.cluster.hierarchy import fclusterdata
 
-from spatialfocus.counts.matrix import Cells
+from spatialfocus.analyses.spheres import squares_of
+from spatialfocus.counts.view import View
 from spatialfocus.maps.viewport import NAMED, Viewport
 from spatialfocus.places import outlines
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, to_vectors
 
+# Of a rate over the overall rate: quiet below it, palest at it, and ever darker above.
+INDEX_COLORS = ["#8fb0ca", "#c6d6e1", "#f7efd9", "#f8c27c", "#ea7b4b", "#b93560", "#55145f"]
+OVERALL_AT = 2 / 6
 _MOST_INSETS = 3
+# A thin cell is drawn only if a square of this many cells a side has enough users.
+_COMPANY_CELLS = 16
 _WIDEST_WITH_INSETS = 130
 _LEAST_INSET_KM = 250
 _APART_KM = 1200
 # A smaller island than this share of its area need not be in view.
 _MAIN_PART = 0.02
 _MOSTLY = 0.9
+_FEW_DOTS = 100
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,16 @@ class Marks:
     least_km: float = 30
 
     @classmethod
-    def of_cells(cls, cells: Cells) -> Self:
-        areas = getattr(cells, "areas", None)
-        shapes = np.full(len(cells), None) if areas is None else areas.outlines
-        return cls(cells.lat, cells.lon, cells.totals, shapes, 4 * cells.cell_size * KM_PER_DEGREE)
+    def of_view(cls, view: View) -> Self:
+        """A dot's size gives no total away, and a lone user's cell, with none, is not drawn."""
+        cells, floor, everyone = view.cells, view.floor, view.totals.regroup(view.totals.cells)
+        totals = np.where(floor.allows(everyone.users), cells.totals, 1)
+        if cells.areas:
+            return cls(cells.lat, cells.lon, totals, cells.areas.outlines)
+        squares = squares_of(cells, _COMPANY_CELLS * cells.cell_size)
+        totals *= floor.allows(everyone.users_by(squares, len(cells)))[squares]
+        least_km = 4 * cells.cell_size * KM_PER_DEGREE
+        return cls(cells.lat, cells.lon, totals, np.full(len(cells), None), least_km)
 
     @classmethod
     def of_rows(cls, table: pd.DataFrame, size: str) -> Self:
@@ -54,7 +67,7 @@ class Marks:
             shapes[known] = table["geometry"].to_numpy()[known]
             shapes[shapely.get_dimensions(shapes) < 2] = None
         lat, lon = (table[name].to_numpy(float) for name in ("lat", "lon"))
-        return cls(lat, lon, table[size].fillna(1).to_numpy(float), shapes)
+        return cls(lat, lon, table[size].fillna(1).clip(lower=1e-9).to_numpy(float), shapes)
 
     def __len__(self) -> int:
         return len(self.lat)
@@ -70,11 +83,11 @@ class Marks:
         # Alaska and Hawaii go in insets however much they weigh, as readers expect.
         if not bulk.any() or weights[bulk].sum() < _MOSTLY * weights.sum():
             bulk = Viewport.around(self.lat, self.lon, weights).contains(self.lat, self.lon)
-        return self._around(bulk, self.least_km, lat, lon)
+        return self._around(bulk & (self.totals > 0), self.least_km, lat, lon)
 
     def insets(self, main: Viewport) -> list[Inset]:
         """The busiest groups of places that lie out of view."""
-        outside = np.flatnonzero(~main.contains(self.lat, self.lon))
+        outside = np.flatnonzero(~main.contains(self.lat, self.lon) & (self.totals > 0))
         if not len(outside) or main.width > _WIDEST_WITH_INSETS:
             return []
         rough = np.round(np.stack([self.lat[outside], self.lon[outside]]) / 3) * 3
@@ -91,6 +104,7 @@ class Marks:
 
     def busiest_by_square(self, chosen: np.ndarray, degrees: float) -> np.ndarray:
         """Of the chosen places, the busiest in each square, for dots not to bury one another."""
+        chosen = chosen[self.totals[chosen] > 0]
         chosen = chosen[np.argsort(-self.totals[chosen], kind="stable")]
         squares = np.floor(self.lat[chosen] / degrees) + 1j * np.floor(self.lon[chosen] / degrees)
         return np.sort(chosen[np.unique(squares, return_index=True)[1]])
@@ -106,6 +120,7 @@ class Marks:
             np.concatenate([self.lat[chosen], corners[:, 1], lat]),
             np.concatenate([self.lon[chosen], corners[:, 0], lon]),
             keep=True,
+            margin=0.03 if len(main) or len(shapes) > _FEW_DOTS else 0.15,
             least_km=least_km,
         )
 

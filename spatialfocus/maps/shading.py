@@ -32,6 +32,7 @@ class _Panel:
     """The main map or an inset, with the places that it shows as shapes and as dots."""
 
     ax: Axes
+    viewport: Viewport
     paths: list[Path]
     shaped: np.ndarray
     dotted: np.ndarray
@@ -51,16 +52,16 @@ class Shading:
         self.in_view = np.any([own.contains(marks.lat, marks.lon) for _, own in shown], axis=0)
         self._scale = self._dot_scale()
 
-    def paint(self, fills: np.ndarray, rank: np.ndarray) -> list[Artist]:
+    def paint(self, fills: np.ndarray, rank: np.ndarray, *, edges: bool = True) -> list[Artist]:
         """Where dots overlap, the one of higher `rank` shows."""
         drawn: list[Artist] = []
         for panel in self._panels:
             if panel.paths:
-                many = len(panel.paths) > _MOST_WITH_EDGES
+                seamless = not edges or len(panel.paths) > _MOST_WITH_EDGES
                 shapes = PathCollection(
                     panel.paths,
                     facecolors=fills[panel.shaped],
-                    edgecolors=fills[panel.shaped] if many else "#2b333b55",
+                    edgecolors=fills[panel.shaped] if seamless else "#2b333b55",
                     linewidths=0.3,
                     zorder=2,
                     rasterized=len(panel.paths) > _RASTERIZED_FROM,
@@ -73,6 +74,13 @@ class Shading:
                 edge = {"edgecolors": "#3b2a1a45", "linewidths": 0.25}
                 drawn.append(panel.ax.scatter(*dots, fills[own], zorder=2, **edge))  # type: ignore[arg-type]
         return drawn
+
+    def clip_to_land(self, country: str | None) -> None:
+        """Cut what has been painted at the coast, or at one country's border."""
+        for panel in self._panels:
+            land = basemap.land_path(panel.viewport, country)
+            for painted in panel.ax.collections:
+                painted.set_clip_path(land, panel.ax.transData)
 
     def legend(self, is_table: bool) -> list[tuple[Line2D, str]]:
         """A large dot and a small one, for round totals."""
@@ -94,7 +102,7 @@ class Shading:
         dotted = np.flatnonzero(viewport.contains(marks.lat, marks.lon) & ~marks.outlined)
         dotted = marks.busiest_by_square(dotted, spacing)
         paths = list(map(basemap.as_path, pieces))
-        return _Panel(ax, paths, shaped, dotted, viewport.x(marks.lon[dotted]))
+        return _Panel(ax, viewport, paths, shaped, dotted, viewport.x(marks.lon[dotted]))
 
     def _areas(self, totals: np.ndarray | float) -> np.ndarray:
         """In square points."""

@@ -13,6 +13,7 @@ from spatialfocus.analyses.spheres import palette
 from spatialfocus.maps import basemap
 from spatialfocus.maps.colors import dot
 from spatialfocus.maps.lettering import INK, MUTED, Labels, headline, shortened, verbatim
+from spatialfocus.maps.periods import period
 from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.runtime.errors import InputError
 
@@ -142,6 +143,5 @@ def _name_stops(labels: Labels, viewport: Viewport, path: pd.DataFrame, term: st
 
 
 def _summary(rows: pd.DataFrame) -> str:
-    hours = (rows["end"] - rows["start"]).iloc[0] / pd.Timedelta(hours=1)
-    since, until = (f"{time:%Y-%m-%d %H:%M}" for time in (rows["start"].min(), rows["end"].max()))
-    return f"The fitted center in windows of {hours:g} h, from {since} to {until} UTC"
+    windows = f"{len(rows.drop_duplicates('start')):,} windows of time"
+    return f"The fitted center in {windows}: {period(rows['start'].min(), rows['end'].max())}"

@@ -1,105 +1,135 @@
-"""The report's table of terms, each with what its map and its decay curve need."""
+"""The report's list of terms, and the maps of as many as there is room for."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from spatialfocus.analyses.decay import decays
+from spatialfocus.analyses.spheres import in_use
 from spatialfocus.counts.matrix import TermCounts
-from spatialfocus.counts.phrases import without_fragments
-from spatialfocus.maps.observed import close_viewport, rings
-from spatialfocus.maps.pooling import Dots
-from spatialfocus.maps.viewport import Viewport
 from spatialfocus.model.power_law import PowerLaw
-from spatialfocus.report.compact import box, position, rated_patches, rounded, text
+from spatialfocus.report.compact import coded, counted, degrees, rounded, text
+from spatialfocus.report.ground import Ground
+from spatialfocus.report.sheets import COARSE, FINE, MAPS_PER_SHEET, Sheets, pack
 from spatialfocus.runtime.progress import progress_bar
+from spatialfocus.runtime.threads import slices, thread_map
 
-MAX_ROWS = 8000
-MAX_PATCHES = 400_000
-_PATCH_LIMITS = (3000, 1000, 500, 250, 125, MAX_PATCHES // MAX_ROWS)
-_FOR_FREQUENT, _FOR_MENTIONED = 0.1, 0.4  # of the rows
-
-
-def choose_rows(fits: pd.DataFrame, mentioned: Sequence[str], room: int) -> pd.DataFrame:
-    """The rows of as many terms as there is room for, in their order.
-
-    Room goes first to the most frequent and to the first of those `mentioned` elsewhere in the
-    report, and then to the most clearly local.
-    """
-    term = np.cumsum(fits["center"].to_numpy() == 1) - 1
-    first = fits[fits["center"] == 1]
-    favored = np.zeros(len(first), bool)
-    favored[np.argsort(-first["count"].to_numpy())[: int(room * _FOR_FREQUENT)]] = True
-    fitted = set(first["term"])
-    mentioned = [name for name in dict.fromkeys(mentioned) if name in fitted]
-    favored |= first["term"].isin(mentioned[: int(room * _FOR_MENTIONED)]).to_numpy()
-    order = np.argsort(~favored, kind="stable")
-    return fits[np.isin(term, order[np.cumsum(np.bincount(term)[order]) <= room])]
+MAX_TERMS = 50_000
+MAX_SHEET_BYTES = 7_000_000
+# As terms times places: how many get a map, a finely stepped one, and a curve of decay.
+MAX_MAPPED, _MAX_FINE, _MAX_WITH_CURVES = 60_000_000, 1_500_000, 5_000_000
+_MOST_CURVES = 1000
 
 
-def describe_terms(
-    fits: pd.DataFrame, counts: TermCounts, dots: Dots, whole: Viewport
-) -> list[dict[str, Any]]:
-    """An entry for each term. `counts` has the terms of `fits` in the same order."""
-    by_dot = dots.gather(counts)
-    wanted = np.minimum(by_dot.term_totals / max(dots.floor.users, 1), np.diff(by_dot.starts))
-    most = next(
-        (limit for limit in _PATCH_LIMITS if np.minimum(wanted, limit).sum() <= MAX_PATCHES),
-        _PATCH_LIMITS[-1],
-    )
-    edges = [*np.flatnonzero(fits["center"] == 1), len(fits)]
-    records, entries = fits.to_dict("records"), []
-    with progress_bar("mapping", len(counts), unit=" terms") as bar:
-        for number, patches in enumerate(dots.patches(by_dot, most)):
-            own = slice(edges[number], edges[number + 1])
-            first, model, hits = (
-                records[own.start],
-                PowerLaw.of(records[own]),
-                by_dot.take([number]),
-            )
-            placed = [row for row in records[own] if not np.isnan(row["lat"])]
-            close = close_viewport(model, dots.cells, hits, whole)
-            entries.append(
-                {
-                    "term": text(first["term"]),
-                    "count": rounded(first["count"], 12 if first["count"] % 1 == 0 else 4),
-                    "evidence": rounded(first["evidence"]),
-                    "q": rounded(first["q_value"], 2),
-                    "background": rounded(model.background),
-                    "centers": _centers(placed, model, dots, hits) if placed else [],
-                    "frame": close and box(close),
-                    "patches": rated_patches(patches, patches.rates(dots.cells.totals).tolist()),
-                }
-            )
-            bar.update()
-    return entries
+@dataclass(frozen=True)
+class Listing:
+    """`terms` has a row for each term, numbered from 0; `centers` has that number as `number`."""
+
+    terms: pd.DataFrame
+    centers: pd.DataFrame
+
+    @classmethod
+    def of(cls, fits: pd.DataFrame, named: int) -> Self:
+        """From `fit`'s rows, of which the first `named` terms are sure of a place."""
+        fits = pd.DataFrame(fits).reset_index(drop=True)
+        first = (fits["center"] == 1).to_numpy()
+        terms = fits[first].reset_index(drop=True)
+        weights = np.where(terms.index < named, np.inf, terms["count"])
+        kept = np.argsort(np.argsort(-weights, kind="stable")) < MAX_TERMS
+        kept &= ~terms["term"].map(text).duplicated().to_numpy()
+        numbers = np.where(kept, np.cumsum(kept) - 1, -1)[np.cumsum(first) - 1]
+        terms = terms[kept].reset_index(drop=True)
+        return cls(terms, fits.assign(number=numbers)[(numbers >= 0) & fits["lat"].notna()])
+
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        """Of those that are listed."""
+        found = pd.Index(self.terms["term"]).get_indexer(pd.Index(names, dtype=object))
+        return found[found >= 0]
+
+    def most_wanted(self, first: np.ndarray, places: int) -> np.ndarray:
+        """The terms to map: these, and then those with the most uses out of place."""
+        terms = self.terms
+        weights = terms["count"] * (0.05 + terms["locality"].fillna(0))
+        order = np.concatenate([first, np.argsort(-weights.to_numpy(), kind="stable")])
+        return pd.unique(order)[: max(MAX_MAPPED // places, MAPS_PER_SHEET)]
+
+    def describe(self, patterns: np.ndarray, maps: np.ndarray) -> dict[str, Any]:
+        terms, centers = self.terms, self.centers
+        return {
+            "terms": {
+                "term": list(map(text, terms["term"].tolist())),
+                "count": counted(terms["count"]),
+                "locality": rounded(terms["locality"]),
+                "home": coded(terms["home"]),
+                "share": rounded(terms["home_share"]),
+                "lift": rounded(terms["home_lift"]),
+                "explained": rounded(terms["explained"], 2),
+                "q": rounded(terms["q_value"].round(6), 2),
+                "pattern": patterns.tolist(),
+                "map": maps.tolist(),
+            },
+            "centers": {
+                "term": centers["number"].tolist(),
+                "lat": degrees(centers["lat"]),
+                "lon": degrees(centers["lon"]),
+                "place": coded(centers["place"]),
+                "radius": rounded(centers["radius_km"], 2),
+                "alpha": rounded(centers["alpha"].round(2)),
+                "low": rounded(centers["alpha_low"].round(2)),
+                "high": rounded(centers["alpha_high"].round(2)),
+                "capped": centers["alpha_capped"].astype(int).tolist(),
+            },
+        }
 
 
-def mark_variants(entries: Sequence[dict[str, Any]], named: int) -> None:
-    """Flag the pieces and extensions of a phrase that ranks higher, but not the first `named`."""
-    kept = set(without_fragments([e["term"] for e in entries], [e["count"] for e in entries]))
-    for number, entry in enumerate(entries):
-        if number >= named and number not in kept:
-            entry["variant"] = True
+def map_terms(
+    listing: Listing, hits: TermCounts, wanted: np.ndarray, ground: Ground, sheets: Sheets
+) -> np.ndarray:
+    """Add maps of the `wanted` terms while there is room. Returns each term's map, or -1."""
+    view, spots, spot_of_place = ground.view, ground.spots, ground.spot_of_place
+    places = len(view.cells)
+    with_curves = wanted[: min(_MAX_WITH_CURVES // places, _MOST_CURVES)]
+    centers: dict[int, list[Any]] = {}
+    for row in listing.centers[listing.centers["number"].isin(with_curves)].to_dict("records"):
+        centers.setdefault(row["number"], []).append(row)
 
-
-def _centers(
-    rows: list[dict[str, Any]], model: PowerLaw, dots: Dots, hits: TermCounts
-) -> list[dict[str, Any]]:
-    centers = []
-    for row, bands in zip(rows, rings(model, dots.cells, hits, dots.floor), strict=True):
-        if len(rows) > 1 and not len(bands.counts):
-            continue  # one of several centers, with too few users of its own
-        columns = [bands.distance_km, bands.counts / bands.totals, *bands.intervals()]
-        centers.append(
-            {
-                "at": position(row["lat"], row["lon"], dots.cells.cell_size),
-                "place": row["place"],
-                "peak": rounded(row["peak_rate"] - model.background),
-                "radius": rounded(row["radius_km"], 2),
-                "alpha": [rounded(row[name]) for name in ("alpha", "alpha_low", "alpha_high")],
-                "rings": [list(map(rounded, ring)) for ring in np.transpose(columns).tolist()],
-            }
+    def sheet(piece: slice) -> dict[str, Any]:
+        block = hits.take(wanted[piece])
+        ratios = (
+            ground.smoother.rates(block) / (block.term_totals / view.cells.totals.sum())[:, None]
         )
-    return centers
+        shown = block.select(view.floor.allows(block.users) & (spot_of_place[block.cells] >= 0))
+        at, counts = spot_of_place[shown.cells].tolist(), counted(shown.counts)
+        details = [
+            {"spots": at[start:stop], "counts": counts[start:stop], "curves": []}
+            for start, stop in zip(shown.starts[:-1], shown.starts[1:], strict=True)
+        ]
+        for row, number in enumerate(wanted[piece].tolist()):
+            if number in centers:
+                details[row]["curves"] = _curves(centers[number], block.take([row]), ground)
+        steps = FINE if piece.start * len(spots) < _MAX_FINE else COARSE
+        used = in_use(view, block, ratios)
+        return pack(ratios[:, spots], steps, details, used[:, spots])
+
+    maps, pieces = np.full(len(listing.terms), -1), slices(len(wanted), MAPS_PER_SHEET)
+    with progress_bar("mapping", len(wanted), unit=" terms") as bar:
+        for piece, packed in zip(pieces, thread_map(sheet, pieces), strict=True):
+            maps[wanted[piece]] = sheets.add(packed)
+            bar.update(piece.stop - piece.start)
+            if sheets.size > MAX_SHEET_BYTES:
+                break
+    return maps
+
+
+def _curves(rows: list[Any], hits: TermCounts, ground: Ground) -> list[dict[str, Any]]:
+    names = ("km", "rate", "low", "high")
+    found = decays(PowerLaw.of(rows), ground.view.cells, hits, ground.view.floor)
+    return [
+        dict(zip(names, rounded([one.distance_km, one.rates, *one.intervals()]), strict=True))
+        | dict(zip(("lineKm", "line"), rounded([one.line_km, one.line]), strict=True))
+        for one in found
+        if len(one.counts)
+    ]

@@ -1,4 +1,4 @@
-"""The report's time slider: events, and the tracks of a few terms with their rates by window."""
+"""The report's time: events, and the tracks of a few terms with a map for each window."""
 
 import contextlib
 import math
@@ -16,15 +16,19 @@ from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.part import HOURS
 from spatialfocus.counts.view import View
 from spatialfocus.counts.windows import Span
-from spatialfocus.maps.observed import in_window
-from spatialfocus.maps.pooling import Dots
-from spatialfocus.report.compact import position, rated_patches, rounded, text
+from spatialfocus.maps.observed import rates_between
+from spatialfocus.maps.periods import period
+from spatialfocus.report.compact import counted, degrees, rounded, text
+from spatialfocus.report.ground import Ground
+from spatialfocus.report.sheets import COARSE, FINE, Sheets, pack
 from spatialfocus.runtime.errors import InputError
 
 MAX_EVENTS = 30
 MAX_TRACKS = 8
 MAX_WINDOWS = 100
-_MAX_PATCHES = 80_000
+NO_TIME: dict[str, Any] = {"windows": [], "tracks": [], "events": []}
+# As maps times spots.
+_MAX_FINE = 1_000_000
 _SHORT_HOURS = 4 * HOURS
 _MOST_DAILY_STEPS = 1000
 
@@ -61,80 +65,98 @@ def find_events(counts: Counts, schedule: Schedule, **settings: Any) -> pd.DataF
 
 def describe_time(
     counts: Counts,
-    view: View,
     schedule: Schedule,
     events: pd.DataFrame,
     candidates: Sequence[str],
-    dots: Dots,
     min_distance: float | None,
+    maps: MapsInTime,
 ) -> dict[str, Any]:
     """The slider's windows, the events, and the tracks of the first few `candidates`."""
-    found = _trackable(view, candidates)
-    windows, tracks = [], []
-    if found:
+    found = _look_up(maps.view, candidates)
+    followed, windows, tracks = dict(list(found.items())[:MAX_TRACKS]), [], []
+    if followed:
+        typed = [name for name, _ in followed.values()]
         table = track(
-            counts,
-            [typed for typed, _ in found.values()],
-            window=schedule.window,
-            step=schedule.step,
-            min_distance=min_distance,
+            counts, typed, window=schedule.window, step=schedule.step, min_distance=min_distance
         )
-        totals, own = dots.gather(view.totals), table[table["term"] == table["term"].iloc[0]]
-        ends = list(zip(own["start"], own["end"], strict=True))
-        by_window = [in_window(totals, *one).dense(0, len(dots)) for one in ends]
-        windows = [[start.timestamp(), end.timestamp()] for start, end in ends]
-        most = _MAX_PATCHES // len(table)
+        windows = list(table[["start", "end"]].drop_duplicates().itertuples(index=False))
+        hits = TermCounts.join([own for _, own in followed.values()])
+        numbers = maps.add(hits, windows)
         for term, rows in table.groupby("term", sort=False):
             if rows["lat"].notna().any():
-                tracks.append(_track(rows, dots.gather(found[term][1]), by_window, dots, most))
-    return {
-        "windows": windows,
-        "tracks": tracks,
-        "events": [_event(row, dots.cells.cell_size) for row in events.to_dict("records")],
-    }
+                own = zip(rows.to_dict("records"), numbers[:, hits.terms.index(term)], strict=True)
+                tracks.append({"term": text(term), "steps": [_step(*one) for one in own]})
+    middles = np.array([(start + (end - start) / 2).timestamp() for start, end in windows])
+    described = []
+    for row in events.to_dict("records"):
+        start, end = row["start"], row["end"]
+        has_map = row["term"] in found and all(text(row["term"]) != t["term"] for t in tracks)
+        middle = (start + (end - start) / 2).timestamp()
+        described.append(
+            {
+                "term": text(row["term"]),
+                "kind": row["kind"],
+                "when": period(start, end),
+                "window": int(np.abs(middles - middle).argmin()) if windows else -1,
+                "count": counted(row["count"]),
+                "stops": [_named(row, at) for at in ("", "to_") if pd.notna(row[f"{at}lat"])],
+                "map": maps.add(found[row["term"]][1], [(start, end)]).item() if has_map else -1,
+            }
+        )
+    return {"windows": _windows(windows), "tracks": tracks, "events": described}
 
 
-def _trackable(view: View, candidates: Sequence[str]) -> dict[str, tuple[str, TermCounts]]:
+@dataclass(frozen=True)
+class MapsInTime:
+    """Adds maps of periods to the sheets. `view` has the same places, by hour."""
+
+    view: View
+    ground: Ground
+    sheets: Sheets
+
+    def add(self, hits: TermCounts, periods: Sequence[Any]) -> np.ndarray:
+        """Returns the maps' numbers, by period and term."""
+        spots, ratios = self.ground.spots, []
+        for ends in periods:
+            rates, overall = rates_between(self.view, self.ground.smoother, hits, *ends)
+            ratios.append((rates[:, spots] / overall[:, None]).astype(np.float32))
+        steps = FINE if len(periods) * len(hits) * len(spots) <= _MAX_FINE else COARSE
+        by_term = np.swapaxes(ratios, 0, 1)
+        return np.transpose([self.sheets.add(pack(own, steps)) for own in by_term])
+
+
+def _look_up(view: View, candidates: Sequence[str]) -> dict[str, tuple[str, TermCounts]]:
     """By the name that `track` will give it, each term as typed and its counts."""
     found: dict[str, tuple[str, TermCounts]] = {}
     for typed in candidates:
         # A phrase of Japanese may fall into other words when it stands alone.
         with contextlib.suppress(InputError):
-            if view.floor.allows((hits := view.lookup([typed])).term_users[0]):
+            hits = view.lookup([typed])
+            if hits.term_totals[0] and view.floor.allows(hits.term_users[0]):
                 found.setdefault(hits.terms[0], (typed, hits))
-        if len(found) == MAX_TRACKS:
-            break
     return found
 
 
-def _track(
-    rows: pd.DataFrame, hits: TermCounts, totals: list[np.ndarray], dots: Dots, most: int
-) -> dict[str, Any]:
-    steps: list[dict[str, Any] | None] = []
-    for row, total in zip(rows.to_dict("records"), totals, strict=True):
-        if pd.isna(row["lat"]):
-            steps.append(None)
-            continue
-        patches = dots.patches(in_window(hits, row["start"], row["end"]), most)[0]
-        steps.append(
-            {
-                "at": position(row["lat"], row["lon"], dots.cells.cell_size),
-                "place": row["place"],
-                "alpha": rounded(row["alpha"]),
-                "count": rounded(row["count"], 2),
-                "patches": rated_patches(patches, patches.rates(total).tolist()),
-            }
-        )
-    return {"term": text(rows["term"].iloc[0]), "steps": steps}
+def _windows(windows: Sequence[Any]) -> list[dict[str, str]]:
+    days = (windows[-1].end - windows[0].start).days if windows else 0
+    short = "%H:%M" if days < 2 else "%b %d" if days < 300 else "%b %Y" if days < 1500 else "%Y"
+    return [
+        {"key": f"{start:%Y-%m-%dT%H}", "label": period(start, end), "short": f"{start:{short}}"}
+        for start, end in windows
+    ]
 
 
-def _event(row: dict[str, Any], cell_size: float) -> dict[str, Any]:
-    moved = row["kind"] == "move" and not pd.isna(row["to_place"])
-    return {
-        "term": text(row["term"]),
-        "kind": row["kind"],
-        "span": [row["start"].timestamp(), row["end"].timestamp()],
-        "at": position(row["lat"], row["lon"], cell_size),
-        "place": row["place"],
-        "toPlace": row["to_place"] if moved else None,
+def _step(row: dict[Any, Any], map_number: int) -> dict[str, Any] | None:
+    if pd.isna(row["lat"]):
+        return None
+    return _named(row) | {
+        "count": counted(row["count"]),
+        "alpha": rounded(row["alpha"]),
+        "locality": rounded(row.get("locality", np.nan)),
+        "map": int(map_number),
     }
+
+
+def _named(row: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
+    at = {axis: degrees(row[prefix + axis]) for axis in ("lat", "lon")}
+    return at | {"place": row[f"{prefix}place"]}

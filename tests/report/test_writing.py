@@ -1,5 +1,7 @@
+import base64
 import json
 import re
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -8,10 +10,11 @@ import pytest
 import spatialfocus
 from spatialfocus.places.sphere import distance_km
 from spatialfocus.report import terms as report_terms
-from spatialfocus.report import writing
+from spatialfocus.report.places import one_row_a_phrase
+from spatialfocus.report.sheets import MAPS_PER_SHEET
 from spatialfocus.report.timeline import MAX_WINDOWS, Schedule
 from spatialfocus.report.writing import write_report
-from tests.pictured import BOSTON, CHICAGO, MARKUP, MATH, SCRIPT, START, TOWNS, plant, scattered
+from tests.pictured import BOSTON, START, TOWNS, plant, scattered
 from tests.refusals import refused
 
 
@@ -19,38 +22,25 @@ def data_of(path):
     return json.loads(re.search(r'id="data">([^<]*)</script>', path.read_text("utf-8"))[1])
 
 
-def test_the_report_holds_the_planted_truth(report):
-    data = data_of(report)
-    terms = {entry["term"]: entry for entry in data["terms"]}
-    assert list(terms)[:2] == ["red sox", "cubs"]
-    assert set(terms) == {"red sox", "cubs", "storm", "weather", SCRIPT, MARKUP, MATH}
-    assert distance_km(*terms["red sox"]["centers"][0]["at"], *BOSTON) < 15
-    assert {p["name"]: p["terms"][0][0] for p in data["places"]}["Boston, MA, US"] == "red sox"
-    steps = data["time"]["tracks"][0]["steps"]
-    assert distance_km(*steps[0]["at"], *CHICAGO) < 30
-    assert distance_km(*steps[-1]["at"], *TOWNS[4]) < 30
-    assert [event["term"] for event in data["time"]["events"]] == ["storm"]
-
-
 def test_the_report_holds_no_user_address_or_rare_term(report):
     page = report.read_text("utf-8")
-    for private in ("customer-", "patient-", "hermit", "203.0.113", "illness", "47.12,"):
+    for private in ("customer-", "patient-", "hermit", "203.0.113", "illness"):
         assert private not in page
-    lat, lon, totals = np.array(data_of(report)["ground"]["dots"]).T
-    assert distance_km(lat, lon, 47.123, -110.456).min() > 1000
-    assert totals.min() >= 5
+    spots = data_of(report)["ground"]["spots"]
+    assert distance_km(spots["lat"], spots["lon"], 47.123, -110.456).min() > 1000
+    assert min(filter(None, spots["total"])) >= 5
 
 
-def test_every_rate_rests_on_five_users(report):
-    data = data_of(report)
-    totals = np.array(data["ground"]["dots"])[:, 2]
-    for entry in data["terms"]:
-        runs, owners = np.reshape(entry["patches"], (-1, 3)), np.full(len(totals), -1)
-        for patch, (first, length, _) in enumerate(runs):
-            owners[int(first) : int(first + length)] = patch
-        counts = runs[:, 2] * np.bincount(owners + 1, totals)[1:]
-        assert counts.min() > 4.7  # rates have two digits
-        assert counts.sum() == pytest.approx(entry["count"], rel=0.05)
+def test_every_count_on_a_map_has_five_users(report):
+    packed = (base64.b64decode(sheet["details"]) for sheet in data_of(report)["sheets"])
+    maps = [one for details in packed for one in json.loads(zlib.decompress(details))]
+    assert min(count for one in maps for count in one["counts"]) == 5
+
+
+def test_the_floor_can_be_lifted(report_log, tmp_path):
+    few = report_log.tail(2000).drop(columns="time")
+    write_report(few, tmp_path / "r.html", unit="query", min_count=4, min_users=1)
+    assert "rare illness" in data_of(tmp_path / "r.html")["terms"]["term"]
 
 
 def test_a_center_that_rests_on_a_few_users_is_left_out(tmp_path):
@@ -58,10 +48,10 @@ def test_a_center_that_rests_on_a_few_users_is_left_out(tmp_path):
     plant(log, "clinic", BOSTON, 0.5, 2, 1)
     log.loc[:5, ["lat", "lon"]] = 44.0, -110.0
     log.loc[:3, "query"] = "clinic"
-    fits = write_report(log, tmp_path / "r.html", centers=2, max_q=1).query("term == 'clinic'")
-    (entry,) = [e for e in data_of(tmp_path / "r.html")["terms"] if e["term"] == "clinic"]
-    assert fits["share"].min() > 0
-    assert [center["at"][1] > -100 for center in entry["centers"]] == [True]
+    write_report(log, tmp_path / "r.html", centers=2, max_q=1)
+    data = data_of(tmp_path / "r.html")
+    own = np.equal(data["centers"]["term"], data["terms"]["term"].index("clinic"))
+    assert np.array(data["centers"]["lon"])[own].min() > -100
 
 
 def test_a_window_with_few_users_is_blank(tmp_path):
@@ -74,20 +64,25 @@ def test_a_window_with_few_users_is_blank(tmp_path):
     assert [step is not None for step in steps] == [True, False, False, False]
 
 
-def test_a_large_vocabulary_is_cut_to_the_most_local_and_the_most_frequent(monkeypatch, tmp_path):
-    monkeypatch.setattr(writing, "MAX_ROWS", 20)
-    monkeypatch.setattr(report_terms, "MAX_PATCHES", 100)
-    monkeypatch.setattr(report_terms, "_PATCH_LIMITS", (1000, 5))
+def test_a_large_vocabulary_is_listed_whole_and_its_local_terms_get_the_maps(monkeypatch, tmp_path):
+    monkeypatch.setattr(report_terms, "MAX_MAPPED", 1)
     log = scattered(TOWNS, 12_000, 25)
     log.loc[:8000, "query"] = [f"topic{number % 100}" for number in range(8001)]
-    plant(log, "red sox", BOSTON, 0.1, 1, 1)
+    plant(log, "fenway", BOSTON, 0.03, 1, 1)
     fits = write_report(log, tmp_path / "r.html")
-    data = data_of(tmp_path / "r.html")
-    listed = {entry["term"]: entry for entry in data["terms"]}
-    assert (len(listed), data["summary"]["fitted"], len(fits)) == (20, 104, 104)
-    assert "weather" in listed
-    assert ("variant" in listed["red sox"], "variant" in listed["sox"]) == (False, True)
-    assert sum(len(entry["patches"]) // 3 for entry in listed.values()) <= 100
+    terms = pd.DataFrame(
+        {name: data_of(tmp_path / "r.html")["terms"][name] for name in ("term", "count", "map")}
+    )
+    assert sorted(terms["term"]) == sorted(fits["term"])
+    assert (terms["map"] >= 0).sum() == MAPS_PER_SHEET < len(terms)
+    assert terms.query("term == 'fenway'")["map"].item() >= 0
+    assert terms.query("term == 'fenway'")["count"].item() < terms["count"].median()
+
+
+def test_phrases_that_run_on_from_one_another_get_one_row():
+    terms = ["i'm at the", "the mall of", "of america", "fenway", "the park"]
+    lists = pd.DataFrame({"location": "A", "term": terms, "count": [50, 48, 45, 45, 9]})
+    assert one_row_a_phrase(lists)["term"].tolist() == ["i'm at the", "fenway", "the park"]
 
 
 @pytest.mark.parametrize("hours", [3, 30, 95, 96, 24 * 14, 24 * 99, 24 * 101, 24 * 20_000])

@@ -1,0 +1,161 @@
+// One term: where it belongs in words, its map, its places, and then its statistics.
+
+import { drawDecay } from "../charts.js";
+import { data, patterns, summary } from "../data.js";
+import { byId, fill, isolated, link, listFacts, swatch } from "../dom.js";
+import { areas, boxAround, heartOf, spots } from "../map/ground.js";
+import { WorldMap } from "../map/map.js";
+import { ACCENT } from "../map/pane.js";
+import { patternScene } from "../map/patterns.js";
+import {
+  aboutRate,
+  aboutSpot,
+  byRate,
+  DOT_NOTE,
+  plainly,
+  ratioInWords,
+  strongholds,
+} from "../map/shading.js";
+import { ratesOf } from "../sheets.js";
+import { Table } from "../table.js";
+import {
+  amount,
+  decimals,
+  km,
+  MEANING,
+  percent,
+  quoted,
+  town,
+  verdict,
+  WORDING,
+} from "../words.js";
+import { alphaOf, qOf } from "./columns.js";
+
+/** @import { Rates } from "../sheets.js" */
+
+// So few areas are best seen all at once.
+const FEW_AREAS = 120;
+// A center that explains less of the map than this would mislead as the thing to zoom in on.
+const WELL_EXPLAINED = 0.5;
+
+/** @type {(term: Term) => Promise<import("../map/map.js").Scene>} */
+export async function termScene(term) {
+  const rates = await ratesOf(term.map);
+  const home = rates && (term.home || term.centers.length) ? strongholds(rates) : [];
+  const marks = term.centers.map((center) => ({ ...center, name: town(center.place) }));
+  /** @type {Key[]} */
+  const keys = [
+    { shape: "cross", color: ACCENT, label: "its center" },
+    { shape: "ring", color: ACCENT, label: "where the center could be (95%)" },
+  ];
+  const poor = marks.length === 1 && (term.explained ?? 1) < WELL_EXPLAINED;
+  const few = areas.length > 0 && spots.length <= FEW_AREAS;
+  const shared = {
+    title: `Where ${quoted(term.term)} is used`,
+    box: few ? data.ground.box : boxAround(marks, home),
+    focus: (poor && heartOf(home)) || marks[0] || heartOf(home),
+    annotate(/** @type {import("../map/pane.js").Pane} */ pane) {
+      for (const center of marks) if (center.radius) pane.circle(center, center.radius);
+      pane.crosses(marks);
+      pane.nameTowns(marks.map(({ name }) => name));
+    },
+  };
+  if (rates) {
+    const { paint, ramp } = byRate(rates);
+    const note = `Where data are few, the color leans on nearby places. ${DOT_NOTE}`;
+    const legend = { ramp, keys: marks.length ? keys : [], note };
+    return { ...shared, paint, legend, describe: (spot) => aboutRate(rates, spot) };
+  }
+  const pattern = term.pattern >= 0 && patternScene(term.pattern);
+  const instead = pattern ? ` The color shows its pattern, ${patterns[term.pattern].home}.` : "";
+  const note = `To keep this file small, rarer terms have no map of their own rates; “spatialfocus map” draws one.${instead}`;
+  return {
+    ...shared,
+    paint: pattern ? pattern.paint : plainly(),
+    legend: { keys: marks.length ? keys : [], note },
+    describe: aboutSpot,
+  };
+}
+
+/** @type {(rates: Rates) => import("../table.js").Column<Spot>[]} */
+const placeColumns = (rates) => [
+  { name: "Place", value: ({ name }) => name },
+  { name: "Latitude", value: ({ lat }) => lat, savedOnly: true },
+  { name: "Longitude", value: ({ lon }) => lon, savedOnly: true },
+  {
+    name: "How common",
+    value: ({ index }) => Number(rates.ratio(index).toPrecision(rates.isFine ? 3 : 1)),
+    show: ({ index }) => [ratioInWords(rates, index)],
+    number: true,
+    meaning: MEANING.index,
+  },
+  { name: WORDING.uses, value: ({ index }) => rates.counts.get(index) ?? null, number: true },
+  {
+    name: "Out of",
+    value: ({ total }) => total,
+    number: true,
+    meaning: `everything counted there.${summary.minUsers > 1 ? ` Only places where the term has ${summary.minUsers} users are listed.` : ""}`,
+  },
+];
+
+/** @type {(term: Term) => [string, string][]} */
+function statistics({ count, locality, centers, explained, q }) {
+  /** @type {([string, string] | false)[]} */
+  const facts = [
+    [`${WORDING.uses}: ${amount(count)}`, MEANING.uses],
+    locality !== null && [`How local: ${percent(locality)}`, MEANING.locality],
+    ...centers.flatMap((center, at) => {
+      const { place, radius, low, high, capped } = center;
+      const range = capped || low === null || high === null;
+      const interval = range ? "" : ` (95%: ${decimals(low)} to ${decimals(high)})`;
+      const number = centers.length > 1 ? ` ${at + 1}` : "";
+      return /** @type {[string, string][]} */ ([
+        [`Center${number}: ${place}${radius ? ` ± ${km(radius)}` : ""}`, at ? "" : MEANING.center],
+        [`α: ${alphaOf(center)}${interval}`, at ? "" : MEANING.alpha],
+      ]);
+    }),
+    explained !== null &&
+      centers.length > 0 && [`Explained: ${percent(explained)}`, MEANING.explained],
+    q !== null && [`q-value: ${qOf(q)}`, MEANING.q],
+  ];
+  return facts.filter((fact) => fact !== false);
+}
+
+export function setUpTerm() {
+  const map = new WorldMap(byId("term-map"));
+  /** @type {Table<Spot>} */
+  const places = new Table(byId("term-places"), { first: 6 });
+  /** @type {Term | undefined} */
+  let latest;
+  let redrawChart = () => {};
+  new ResizeObserver(() => redrawChart()).observe(byId("term-map"));
+
+  return async (/** @type {Term} */ term) => {
+    latest = term;
+    const pattern = patterns[term.pattern];
+    fill(byId("term-name"), "“", isolated(term.term), "”");
+    const fellows =
+      pattern?.terms > 1 && link(pattern.home, { tab: "findings", pattern: `${term.pattern + 1}` });
+    fill(byId("term-verdict"), verdict(term), ...(fellows ? [" Pattern: ", fellows, "."] : []));
+    listFacts(byId("term-facts"), statistics(term));
+    const [scene, rates] = await Promise.all([termScene(term), ratesOf(term.map)]);
+    if (latest !== term) return;
+    map.show(scene);
+    const used = d3.sort(
+      spots.filter(({ index }) => rates?.counts.has(index)),
+      // A high rate that rests on much use comes before a higher one that rests on little.
+      ({ index }) => -Math.log(rates?.ratio(index) ?? 1) * (rates?.counts.get(index) ?? 0) ** 0.25,
+    );
+    byId("term-where").hidden = !used.length;
+    if (rates) places.show(`${term.term} by place`, placeColumns(rates), used);
+    const curves = rates?.curves ?? [];
+    byId("term-decay").hidden = !curves.length;
+    const keys = term.centers.flatMap(({ place }, at) => [
+      swatch(data.colors.terms[at]),
+      `${place} `,
+    ]);
+    fill(byId("decay-keys"), ...(curves.length > 1 ? keys : []));
+    redrawChart = () => curves.length && drawDecay(byId("decay"), curves);
+    redrawChart();
+  };
+}
