@@ -87,7 +87,7 @@ class Clock:
             seconds = (ticks // per_second).astype(float)
             return seconds if values.type.tz else self._from_local(seconds)
         if self.numbers == "calendar":
-            return floats(on_distinct(self._from_calendar, to_ids(values)))
+            return floats(on_distinct(self._from_calendar, values))
         if self.numbers != "compact":
             for kind in (pa.int64(), pa.float64()):
                 if (numbers := try_cast(values, kind)) is not None:
@@ -101,7 +101,7 @@ class Clock:
         return floats(on_distinct(self._from_distinct, text))
 
     def _from_calendar(self, text: pa.Array) -> pa.Array:
-        text = pc.replace_substring_regex(present(text), r"^(\d{4})(\d\d)$", r"\1-\2")
+        text = pc.replace_substring_regex(present(to_ids(text)), r"^(\d{4})(\d\d)$", r"\1-\2")
         text = pc.replace_substring_regex(text, r"^\d{4}$", r"\0-01")
         days = (_parse_day(date, None) if date else None for date in text.tolist())
         return pc.multiply(pa.array(days, pa.float64()), DAY)

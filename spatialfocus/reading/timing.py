@@ -1,6 +1,7 @@
 """When each row was: which columns say so, and what they say."""
 
 import calendar
+import contextlib
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
@@ -15,8 +16,9 @@ from spatialfocus.reading import report
 from spatialfocus.reading.columns import Columns, column_key, unit_of
 from spatialfocus.reading.report import shape_of
 from spatialfocus.reading.times import DAY, Clock, are_small_numbers, kind_of_numbers, placeholders
-from spatialfocus.reading.values import mostly_match, on_distinct, present, to_ids, to_text
+from spatialfocus.reading.values import floats, mostly_match, on_distinct, present, to_ids, to_text
 from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.progress import note
 
 type TimeUnit = Literal["hour", "day", "month", "year"]
 
@@ -103,7 +105,7 @@ class Timing:
     @classmethod
     def _of_parts(cls, columns: Columns, parts: list[str]) -> Timing:
         options, where = columns.options, f"{', '.join(parts)} of {columns.files.name}"
-        unit = _UNITS[len(parts) - 1] if _holds(columns, parts[0], _PERIODS["year"]) else "month"
+        unit = "month" if _holds(columns, parts[0], _PERIODS["month"]) else _UNITS[len(parts) - 1]
         if unit == "hour":
             clock = Clock(where, options.timezone)
             return cls(tuple(parts[:3]), parts[3], unit, clock, options.time_range())
@@ -114,9 +116,8 @@ class Timing:
         """Unix seconds, with the rows that have no good time dropped from the row_filter."""
         values, *parts = (raw[name] for name in self.dates)
         if parts:
-            month, *day = (present(to_ids(part)) for part in parts)
-            month = on_distinct(_month_numbers, month)
-            values = pc.binary_join_element_wise(present(to_ids(values)), month, *day, "-")
+            numbers = (to_text(_part_numbers(part)) for part in (values, *parts))
+            values = pc.binary_join_element_wise(*numbers, "-")
         if self.time_of_day:
             days = pc.replace_substring_regex(to_text(values), r"[ T]00:00:00\S*$", "")
             hours = pc.replace_substring_regex(to_ids(raw[self.time_of_day]), r"^\d+$", r"\0:00")
@@ -145,19 +146,35 @@ def _calendar_columns(columns: Columns) -> list[str]:
     """The columns of the year, month, day and hour, as far as the input has them."""
     parts: list[str] = []
     names = [columns.find("year"), columns.find("month"), *map(columns.named, ("day", "hour"))]
-    month = rf"(?i)^(\d\d?|({'|'.join(_MONTH_NUMBERS)})\pL*\.?)$"
-    patterns = [_PERIODS["year"], month, r"^\d\d?$", r"^\d\d?(:\d\d)*$"]
-    for name, pattern in zip(names, patterns, strict=True):
-        if not (name and _holds(columns, name, pattern)):
+    tests = [lambda n: (n >= 1700) & (n < 2200), *[lambda n: (n >= 0) & (n < 32)] * 3]
+    for name, fits in zip(names, tests, strict=True):
+        if not name:
+            break
+        numbers = floats(_part_numbers(columns.sample(name)[:200]))
+        if 2 * np.count_nonzero(fits(numbers)) <= len(numbers):
             break
         parts.append(name)
-    # A month such as 2024-03 says more than the year beside it.
-    return [] if len(parts) == 1 and names[1] and _holds(columns, names[1], _YEAR) else parts
+    if len(parts) == 1 and names[1]:
+        if _holds(columns, names[1], _YEAR):
+            return []  # a month such as 2024-03 says more than the year beside it
+        if not columns.find("time"):
+            note(f"{names[1]} holds no numbers or English names of months, so times are years")
+    return parts
 
 
-def _month_numbers(months: pa.Array) -> pa.Array:
-    numbers = (_MONTH_NUMBERS.get(month[:3].lower(), month) for month in months.tolist())
-    return pa.array(numbers, pa.string())
+def _part_numbers(values: pa.Array) -> pa.Array:
+    """Years, months, days or hours as whole numbers, or null."""
+
+    def number(text: str) -> int | None:
+        with contextlib.suppress(ValueError):
+            value = float(_MONTH_NUMBERS.get(text[:3].lower(), text.partition(":")[0]))
+            return int(value) if value.is_integer() and 0 <= value < 10_000 else None
+        return None
+
+    def numbers(distinct: pa.Array) -> pa.Array:
+        return pa.array(map(number, present(distinct).fill_null("").tolist()), pa.int64())
+
+    return on_distinct(numbers, values)
 
 
 def _with_time_of_day(columns: Columns, name: str) -> tuple[str, str | None]:

@@ -132,6 +132,11 @@ def test_google_trends_of_several_terms(save):
     assert indices(rows) == {"pop": [70, 100, 0.5], "soda, cold": [30, 0, 100]}
 
 
+def test_google_trends_after_a_spreadsheet_has_saved_it(save):
+    text = "sep=;\nCategory: All;;\n;;\n Region ; pop: (2025) ;\nOhio;70;\nUtah;100;\n"
+    assert indices(open_rows(save(text))) == {"pop": [70, 100]}
+
+
 def test_google_trends_over_time_has_no_places(save):
     with refused("interest over time"):
         read(save("Category: All categories\n\nWeek,pop: (Worldwide)\n2025-01-05,40\n"))

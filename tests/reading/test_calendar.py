@@ -50,6 +50,11 @@ def test_a_month_without_its_year_is_no_time(columns):
     assert open_rows(ROWS.assign(**columns)).time_unit is None
 
 
+def test_one_odd_month_does_not_turn_months_into_years():
+    rows = open_rows(ROWS.assign(year=2020, month=["２", "3.0e0", "#REF!"]))
+    assert table_of(rows)["time"].astype("M8[s]").dt.month.tolist() == [2, 3]
+
+
 def test_years_can_be_sliced_named_or_ignored():
     table = ROWS.assign(year=YEARS)
     assert table_of(open_rows(table, ReadOptions(since="1970", until="2012")))["text"].tolist() == [
