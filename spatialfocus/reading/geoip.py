@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from spatialfocus.reading.values import to_text
 from spatialfocus.runtime.errors import InputError, import_extra
+from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.kernels import kernel
 from spatialfocus.text.utf8 import as_strings, utf8_buffers
 
@@ -21,7 +22,7 @@ _UNKNOWN = (math.nan, math.nan, False)
 class Locator:
     """Looks each address up once; and each /24 network once, where the database is no finer."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[StrPath]) -> None:
         """Some makers have one file for IPv4 and another for IPv6."""
         self._library = import_extra("maxminddb", "ip", "--geoip")
         self._readers = {path: self._open(path) for path in paths}
@@ -87,7 +88,7 @@ class Locator:
                 return _position(record), longest
         return _UNKNOWN, longest
 
-    def _open(self, path: str) -> Any:
+    def _open(self, path: StrPath) -> Any:
         try:
             return self._library.open_database(path)
         except OSError as error:
@@ -96,7 +97,7 @@ class Locator:
             raise _damaged(path) from error
 
 
-def _damaged(path: str) -> InputError:
+def _damaged(path: StrPath) -> InputError:
     return InputError(f"{path} is damaged or not an .mmdb database: download it again")
 
 

@@ -97,10 +97,10 @@ class ReadOptions(SimpleNamespace):
         check_keywords(ReadKeywords, dict(keywords))
         defaults = {name: one.option.default for name, one in keywords_of(ReadKeywords).items()}
         super().__init__(defaults | dict(keywords))
-        # A cluster's workers have other working folders.
         self.geoip: Any
-        paths = [self.geoip] if isinstance(self.geoip, str | os.PathLike) else self.geoip or ()
-        self.geoip = tuple(str(Path(path).expanduser().absolute()) for path in paths)
+        self.geoip = (
+            (self.geoip,) if isinstance(self.geoip, str | os.PathLike) else tuple(self.geoip or ())
+        )
         self.timezone: str | None
         if offset := _OFFSET.fullmatch(self.timezone or ""):
             # These names have their signs the other way round.
@@ -120,6 +120,20 @@ class ReadOptions(SimpleNamespace):
             ) from None
         self.time_range()
         self.conditions()
+
+    def from_any_folder(self) -> ReadOptions:
+        """With whole paths, as a cluster's workers have other working folders."""
+
+        def whole(path: Any) -> Any:
+            if isinstance(path, list | tuple):
+                return list(map(whole, path))
+            return (
+                Path(path).expanduser().absolute() if isinstance(path, str | os.PathLike) else path
+            )
+
+        return replace(
+            self, **{name: whole(getattr(self, name)) for name in ("geoip", "totals", "areas")}
+        )
 
     def named_columns(self) -> dict[str, str]:
         """The columns that the user chose, by role."""

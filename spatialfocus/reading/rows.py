@@ -143,6 +143,7 @@ class Rows:
         count = 1 if self.is_table else count
         shares = [copy.copy(self) for _ in range(count)]
         for index, share in enumerate(shares):
+            share.options = self.options.from_any_folder()
             share.report, share._share = Report(), (index, count)
             if len(self._numbers) >= count:
                 share._numbers, share._share = self._numbers[index::count], (0, 1)

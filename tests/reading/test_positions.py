@@ -97,5 +97,6 @@ def test_databases_apart_for_ipv4_and_ipv6_by_relative_paths(tmp_path, monkeypat
             name, {r.ip: {"city": "x", "latitude": r.lat, "longitude": r.lon} for r in rows}
         )
     rows = open_rows(UNPLACED.assign(ip=FULL.ip), ReadOptions(geoip=["6.mmdb", "4.mmdb"]))
+    (share,) = rows.shares(1)
     monkeypatch.chdir("/")  # as on a cluster's worker
-    assert_is_the_log(table_of(rows))
+    assert_is_the_log(table_of(share))

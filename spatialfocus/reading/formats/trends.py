@@ -32,7 +32,9 @@ def _find_header(text: str) -> tuple[int, str] | None:
         if _TERM.search(line) and not (number and lines[number - 1].strip(',;\t\r "')):
             for delimiter in ",;\t":
                 _, *cells = next(split_records(line.replace("\r", ""), delimiter))
-                if (terms := list(filter(None, map(str.strip, cells)))) and all(map(_TERM.fullmatch, terms)):
+                if (terms := list(filter(None, map(str.strip, cells)))) and all(
+                    map(_TERM.fullmatch, terms)
+                ):
                     return number, delimiter
     return None
 
