@@ -1,13 +1,18 @@
 """Counting a simulated CSV log with users, beside pandas, DuckDB and scikit-learn.
 
-python -m benchmarks.counting FOLDER [--rows N]     (FOLDER is for the log and the counts)
+python -m benchmarks.counting FOLDER [--rows N] [--only PART ...]   (FOLDER is for the log and the counts)
 """
 
 import argparse
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.csv
+
+import spatialfocus
 from benchmarks.measure import print_table, program, run, simulated_log
+from spatialfocus.places.regions import regions
 
 # Each peer writes what `count` stores: distinct users by term, cell and day, and by hour, with the
 # cells' totals and positions. They fold only case, which is all that this log needs.
@@ -55,54 +60,71 @@ CountVectorizer(ngram_range=(1, int(sys.argv[2])), binary=True).fit_transform(lo
 """
 
 
-def our_sums(counts):
+def our_sums(folder):
     """The sums that the pandas script prints."""
-    import spatialfocus
-
-    parts = [part.stored.open().arrays for part in spatialfocus.load_counts(counts).parts]
-    sums = []
-    for name in ("daily", "hourly"):
-        everything = totals = 0
-        for arrays in parts:
-            term = arrays["terms"].index("").as_py()
-            totals += int(arrays[name][arrays["starts"][term] : arrays["starts"][term + 1]].sum())
-            everything += int(arrays[name].sum())
-        sums += [everything - totals, totals]
+    counts, sums = spatialfocus.load_counts(folder, min_users=1), []
+    for view in (counts.by_cell, counts.by_time()):
+        sums += [sum(block.counts.sum() for block in view.vocabulary(0)), view.totals.counts.sum()]
     return sums
+
+
+def count(log, unit):
+    folder = log.with_name(f"counts-{log.stem}-{unit}")
+    command = program("spatialfocus"), "count", log, "-o", folder, "--unit", unit, "--overwrite"
+    return run(*command), folder
+
+
+def beside_peers(log, unit, peers):
+    (ours, folder), rows = count(log, unit), []
+    for name, script, last in peers:
+        peer = run(sys.executable, "-c", script, log, last or log.with_name("peer"))
+        if script is PANDAS and list(map(int, peer.output.split())) != our_sums(folder):
+            raise SystemExit("pandas and spatialfocus disagree on the counts")
+        rows.append(
+            {"ours s": ours.seconds, "ours MB": ours.peak_mb, "peer": name}
+            | {"peer s": peer.seconds, "peer MB": peer.peak_mb}
+            | {"speed ratio": peer.seconds / ours.seconds}
+        )
+    print_table(f"Counting {log.name}, --unit {unit}", rows)
+
+
+def by_area(log):
+    """The same rows, with their county in place of their position."""
+    counties, table = regions("counties"), pyarrow.csv.read_csv(log)
+    found = counties.assign(table["lat"].to_numpy(), table["lon"].to_numpy())
+    codes = pa.array([key.removeprefix("county:") for key in counties.keys])
+    table = table.filter(found >= 0).append_column("fips", codes.take(found[found >= 0]))
+    rows = []
+    for name, others in [("coordinates", ["fips"]), ("county", ["lat", "lon"])]:
+        pyarrow.csv.write_csv(table.drop_columns(others), file := log.with_name(f"{name}.csv"))
+        ours = count(file, "phrase")[0]
+        rows.append({"by": name, "s": ours.seconds, "MB": ours.peak_mb})
+    print_table(f"Counting the phrases of {len(table):,} simulated rows", rows)
+
+
+PARTS = {
+    "bare": lambda log: beside_peers(
+        log, "query", [("DuckDB, daily counts of terms only", DUCKDB_DAILY, None)]
+    ),
+    "query": lambda log: beside_peers(
+        log,
+        "query",
+        [("pandas, the same counts", PANDAS, None), ("DuckDB, the same counts", DUCKDB, None)],
+    ),
+    "word": lambda log: beside_peers(log, "word", [("CountVectorizer", VECTORIZER, 1)]),
+    "phrase": lambda log: beside_peers(log, "phrase", [("CountVectorizer", VECTORIZER, 3)]),
+    "area": by_area,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--units", nargs="+", default=["query", "word", "phrase"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
-    log, scratch = simulated_log(arguments.folder, arguments.rows), arguments.folder / "peer"
-    peers = {
-        "query": [
-            ("pandas, the same counts", PANDAS, scratch),
-            ("DuckDB, the same counts", DUCKDB, scratch),
-            ("DuckDB, daily counts of terms only", DUCKDB_DAILY, scratch),
-        ],
-        "word": [("CountVectorizer", VECTORIZER, 1)],
-        "phrase": [("CountVectorizer", VECTORIZER, 3)],
-    }
-    rows = []
-    for unit in arguments.units:
-        counts = arguments.folder / f"counts-{arguments.rows}-{unit}"
-        ours = run(
-            program("spatialfocus"), "count", log, "-o", counts, "--unit", unit, "--overwrite"
-        )
-        for name, script, last in peers[unit]:
-            peer = run(sys.executable, "-c", script, log, last)
-            if script is PANDAS and list(map(int, peer.output.split())) != our_sums(counts):
-                raise SystemExit("pandas and spatialfocus disagree on the counts")
-            rows.append(
-                {"unit": unit, "ours s": ours.seconds, "ours MB": ours.peak_mb, "peer": name}
-                | {"peer s": peer.seconds, "peer MB": peer.peak_mb}
-                | {"speed ratio": peer.seconds / ours.seconds}
-            )
-    print_table(f"Counting {arguments.rows:,} simulated rows", rows)
+    for name in arguments.only:
+        PARTS[name](simulated_log(arguments.folder, arguments.rows))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,22 @@
 """How counting and fitting grow with a simulated log: 1, 10 and 100 million rows of CSV.
 
-python -m benchmarks.scale FOLDER [--rows N ...]     (needs about 20 GB of disk)
+python -m benchmarks.scale FOLDER [--rows N ...]     (needs about 15 GB of disk)
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import pandas as pd
 
 import spatialfocus
 from benchmarks.measure import print_table, program, run, simulated_log
+
+READING = """
+import sys, spatialfocus
+for block in spatialfocus.load_counts(sys.argv[1]).by_cell.vocabulary(int(sys.argv[2])):
+    pass
+"""
 
 
 def main():
@@ -34,6 +41,8 @@ def main():
             "-o",
             arguments.folder / "fits.parquet",
         )
+        reading = run(sys.executable, "-c", READING, stored, max(20, size // 200_000))
+        one_term = run(command, "fit", stored, "--term", "cubs")
         terms = len(pd.read_parquet(arguments.folder / "fits.parquet"))
         rows.append(
             {
@@ -47,6 +56,9 @@ def main():
                 "fit s": fitting.seconds,
                 "ms a term": 1e3 * fitting.seconds / terms,
                 "fit MB": fitting.peak_mb,
+                "of it reading s": reading.seconds,
+                "reading MB": reading.peak_mb,
+                "one term s": one_term.seconds,
             }
         )
     print_table("Counting phrases, and fitting them", rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spatialfocus.runtime.kernels import lean_kernel
+from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
 
 # The arrays of a part that hold its terms.
 BY_TERM = ("terms", "hashes", "starts", "slots", "counts", "bits")
@@ -84,9 +84,9 @@ class Entries:
         starts, units = np.zeros(row_count + 1, np.int64), np.empty(int(size), np.int32)
         counts, bits = np.empty(len(units)), np.empty((len(self.bits), len(units)), np.uint32)
         room = np.zeros(unit_count), np.zeros(unit_count, np.uint64)
-        touched = np.zeros(unit_count // 32 + 1, np.uint32)
+        touched = [np.zeros(unit_count // each + 1, np.uint32) for each in (32, 1024)]
         own = self.starts, self.slots, self.counts, self.bits[0], self.bits[-1]
-        _add_up(*own, order, firsts, *room, touched, starts, units, counts, bits[0], bits[-1])
+        _add_up(*own, order, firsts, *room, *touched, starts, units, counts, bits[0], bits[-1])
         named = order[firsts[:-1]]
         terms, used = (self.terms.take(named), self.hashes[named], starts), slice(starts[-1])
         return Entries(*terms, units[used], counts[used], bits[:, used])
@@ -137,28 +137,41 @@ def _add_up(
     unit_counts: np.ndarray,
     unit_bits: np.ndarray,
     touched: np.ndarray,
+    pages: np.ndarray,
     new_starts: np.ndarray,
     new_units: np.ndarray,
     new_counts: np.ndarray,
     new_users: np.ndarray,
     new_visitors: np.ndarray,
 ) -> None:
-    """A row is summed by unit, and read out in order from `touched`, which has a bit for each."""
+    """A row is summed by unit, and read out in order.
+
+    `touched` has a bit for each unit, and `pages` a bit for each of its words.
+    """
     written, half = 0, np.uint64(32)
     for row in range(len(firsts) - 1):
         for term in order[firsts[row] : firsts[row + 1]]:
             for entry in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
                 unit = np.uint32(units[entry])
                 touched[np.uint32(unit >> 5)] |= 1 << (unit & 31)
+                pages[np.uint32(unit >> 10)] |= 1 << (unit >> 5 & 31)
                 unit_counts[unit] += counts[entry]
                 unit_bits[unit] |= np.uint64(users[entry]) | np.uint64(visitors[entry]) << half
-        for word in range(len(touched)):
-            left, touched[word] = np.int64(touched[word]), 0
-            while left:
-                unit = np.uint32(32 * word + _POWER[(left & -left) * _DE_BRUIJN >> 27 & 31])
-                left &= left - 1
-                new_units[written], new_counts[written] = unit, unit_counts[unit]
-                new_users[written], new_visitors[written] = unit_bits[unit], unit_bits[unit] >> half
-                unit_counts[unit] = unit_bits[unit] = 0
-                written += 1
+        for page in range(len(pages)):
+            words, pages[page] = np.int64(pages[page]), 0
+            while words:
+                word, words = 32 * page + _lowest_bit(words), words & words - 1
+                left, touched[word] = np.int64(touched[word]), 0
+                while left:
+                    unit, left = np.uint32(32 * word + _lowest_bit(left)), left & left - 1
+                    new_units[written], new_counts[written] = unit, unit_counts[unit]
+                    both = unit_bits[unit]
+                    new_users[written], new_visitors[written] = both, both >> half
+                    unit_counts[unit] = unit_bits[unit] = 0
+                    written += 1
         new_starts[row + 1] = written
+
+
+@inline_kernel
+def _lowest_bit(bits: np.int64) -> int:
+    return _POWER[(bits & -bits) * _DE_BRUIJN >> 27 & 31]

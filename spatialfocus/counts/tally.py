@@ -56,7 +56,9 @@ def tally(
     order = order_by(locations) if (locations[1:] < locations[:-1]).any() else slice(None)
 
     def ordered(values: np.ndarray | None, dtype: type) -> np.ndarray:
-        return np.empty(0, dtype) if values is None else np.require(values[order], dtype, "CW")
+        return (
+            np.empty(0, dtype) if values is None else np.require(values[order], dtype, ["C", "W"])
+        )
 
     row_texts = ordered(np.arange(len(locations)) if texts is None else texts, np.int64)
     groups = ordered(once_per, np.int32)
@@ -83,7 +85,7 @@ def order_by(numbers: np.ndarray) -> np.ndarray:
 
 
 def _sort_by(ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, size: int) -> Any:
-    ids, offsets = np.require(ids, np.int32, "CW"), np.require(offsets, np.int64, "W")
+    ids, offsets = np.require(ids, np.int32, ["C", "W"]), np.require(offsets, np.int64, ["W"])
     return _rows_by_term(ids, offsets, texts, size)
 
 

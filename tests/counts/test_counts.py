@@ -236,3 +236,13 @@ def test_periods_may_be_years():
         years["2027"].by_cell.totals.counts.sum()
         == load_counts(in_2027).by_cell.totals.counts.sum()
     )
+
+
+def test_thousands_of_places_and_hours_add_up():
+    log = random_log(13, rows=4000, days=20, users=900)
+    log["lat"] = np.random.default_rng(0).integers(60, size=len(log)) + 0.55
+    view, expected = load_counts(log, unit="word").by_time(), plain_counts(log, "word", hourly=True)
+    assert len(view.totals.cells) > 3000
+    assert read_back(view) == expected
+    for block in view.vocabulary(0):
+        assert (np.lexsort((block.cells, block.layers, block.rows)) == range(len(block.rows))).all()
