@@ -134,12 +134,15 @@ class Fitter:
         return self.blurred(fits)
 
     def blurred(self, fits: np.ndarray) -> np.ndarray:
-        """Fits whose radii allow for the size of the places."""
+        """Fits whose radii allow for the size of the places, and reach no farther than the data."""
         blur: float | np.ndarray = self._blur
         if len(self.spread.radii):
             nearest = (fits[:, :3] @ self.tree.vectors).argmax(axis=1)
             blur = np.maximum(_BLUR_IN_RADII * self.spread.radii[nearest], blur)
-        fits[:, RADIUS] = np.hypot(fits[:, RADIUS], blur)
+        root = self.tree.balls[0]
+        to_far_side = np.linalg.norm(fits[:, :3] - root[:3], axis=1) + root[SIZE]
+        widest = 2 * np.arcsin(np.minimum(to_far_side / 2, 1)) + self.max_gap
+        fits[:, RADIUS] = np.hypot(np.minimum(fits[:, RADIUS], widest), blur)
         return fits
 
     def fit_one(self, hits: np.ndarray, sure_from: float = 0) -> np.ndarray:

@@ -13,7 +13,7 @@ from spatialfocus.runtime.kernels import aligned_zeros, kernel, lean_kernel
 WEIGHT = 3
 _LANES = 8
 # An area is one point from this many times its radius away, and a few spots from this many.
-_ONE_POINT_FROM, _FEW_SPOTS_FROM = 8.0, 2.5
+_ONE_POINT_FROM, _FEW_SPOTS_FROM = 6.0, 1.8
 
 
 class Sample(NamedTuple):
@@ -179,7 +179,7 @@ def unpool(sample: Sample) -> int:
 @lean_kernel
 def _add_spots(sample: Sample, count: int, center: Focus, reach: float) -> None:
     """After the points, whose OWNER is their place, put the spots of the areas near the center."""
-    points, (radii, spans, spots), end = sample.points, sample.spread, count
+    points, (radii, spans, spots, _), end = sample.points, sample.spread, count
     for point in range(count if len(radii) else 0):
         area = int(points[OWNER, point])
         squared = (points[X, point] - center.x) ** 2 + (points[Y, point] - center.y) ** 2

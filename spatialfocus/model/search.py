@@ -127,6 +127,7 @@ def climb(sample: Sample, start: Focus, step: float, finest: float, leader: Focu
     The climb ends early if it cannot overtake the `leader`, or is only finding its peak again.
     """
     best, opening, moves = start, opening_for(sample), 0
+    step, finest = max(step, sample.spread.finest), max(finest, sample.spread.finest)
     anchor, reach, count = start, -1.0, _ZERO
     for mesh in range(_MAX_MESHES):
         if chord(best, anchor) + step > reach or step < reach / 16:

@@ -8,25 +8,28 @@ from spatialfocus.places.areas import Areas
 from spatialfocus.places.tree import FIRST, STOP, Tree, build_tree, cut
 
 COARSE, FINE, END = range(3)
-_FEW_SPOTS = 5
+_FEW_SPOTS = 4
+_FINEST_IN_RADII = 0.25
 
 
 class Spread(NamedTuple):
     """An area's people lie `radii` radians from their middle, as a root mean square.
 
     A row of `spots` is a unit vector and a weight. An area has a few at `spans[COARSE:FINE]`, and
-    all of them at `spans[FINE:END]`. With cells rather than areas, the arrays are empty.
+    all of them at `spans[FINE:END]`. With cells rather than areas, the arrays are empty. Steps below
+    `finest` radians are not worth a search's time.
     """
 
     radii: np.ndarray
     spans: np.ndarray
     spots: np.ndarray
+    finest: float
 
 
 def spread_of(areas: Areas | None, order: np.ndarray) -> Spread:
     """Of the areas in this order."""
     if areas is None or len(areas.weights) == len(areas):
-        return Spread(np.empty(0), np.empty((0, 3), np.int64), np.empty((0, 4)))
+        return Spread(np.empty(0), np.empty((0, 3), np.int64), np.empty((0, 4)), 0.0)
     radii, pieces = [], []
     for area in order:
         own = slice(*areas.starts[area : area + 2])
@@ -40,7 +43,7 @@ def spread_of(areas: Areas | None, order: np.ndarray) -> Spread:
         pieces += [coarse, fine]
     edges = np.cumsum([0, *map(len, pieces)])
     spans = np.column_stack([edges[:-1:2], edges[1::2], edges[2::2]])
-    return Spread(np.array(radii), spans, np.concatenate(pieces))
+    return Spread(np.array(radii), spans, np.concatenate(pieces), _FINEST_IN_RADII * float(np.median(radii)))
 
 
 def widest_within(tree: Tree, radii: np.ndarray) -> np.ndarray:
