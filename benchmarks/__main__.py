@@ -19,6 +19,7 @@ def main():
         ["features", folder],
         ["fit", data, folder],
         ["calibration", data, folder],
+        ["homes", data, folder],
         ["analyses", data, folder],
         ["counting", folder],
         ["scale", folder],

@@ -25,7 +25,11 @@ def test_counts_are_whole():
 
 def test_counts_give_their_answers():
     then = pd.read_csv(RELEASED / "counts.answers.csv").set_index("term")
-    now = spatialfocus.fit(RELEASED / "counts", min_distance=10).set_index("term").loc[then.index]
+    now = (
+        spatialfocus.fit(RELEASED / "counts", min_distance=10, all_phrases=True)
+        .set_index("term")
+        .loc[then.index]
+    )
     assert now["count"].tolist() == then["count"].tolist()
     for column in ("lat", "lon"):
         assert now[column].tolist() == pytest.approx(then[column].tolist(), abs=0.3, nan_ok=True)

@@ -16,8 +16,8 @@ class Spread(NamedTuple):
     """An area's people lie `radii` radians from their middle, as a root mean square.
 
     A row of `spots` is a unit vector and a weight. An area has a few at `spans[COARSE:FINE]`, and
-    all of them at `spans[FINE:END]`. With cells rather than areas, the arrays are empty. Steps below
-    `finest` radians are not worth a search's time.
+    all of them at `spans[FINE:END]`. With cells rather than areas, the arrays are empty. Steps
+    below `finest` radians are not worth a search's time.
     """
 
     radii: np.ndarray
@@ -43,7 +43,9 @@ def spread_of(areas: Areas | None, order: np.ndarray) -> Spread:
         pieces += [coarse, fine]
     edges = np.cumsum([0, *map(len, pieces)])
     spans = np.column_stack([edges[:-1:2], edges[1::2], edges[2::2]])
-    return Spread(np.array(radii), spans, np.concatenate(pieces), _FINEST_IN_RADII * float(np.median(radii)))
+    return Spread(
+        np.array(radii), spans, np.concatenate(pieces), _FINEST_IN_RADII * float(np.median(radii))
+    )
 
 
 def widest_within(tree: Tree, radii: np.ndarray) -> np.ndarray:

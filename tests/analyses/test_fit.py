@@ -64,6 +64,21 @@ def test_q_values_radii_and_intervals_mean_what_they_say(unevenness):
     assert fits["q_value"].is_monotonic_increasing
 
 
+def test_pieces_of_one_phrase_are_listed_once_but_a_commoner_term_stays():
+    random, places = np.random.default_rng(0), PLACES.drop(columns="total")
+    shares = {"green bay": 0.3, "green bay tickets": 0.05, "portland": 0.2, "portland maine": 0.3}
+    hubs = [planting.random_hub(PLACES, random, 1.2) for _ in range(2)]
+    rows = [
+        places.assign(query=query, count=PLACES["total"] // 20 + 1) for query in ("rain", "green")
+    ]
+    for (query, share), hub in zip(shares.items(), np.repeat(hubs, 2, axis=0), strict=True):
+        rates = planting.rates(PLACES, [hub], 5000 * share, D0)
+        rows.append(places.assign(query=query, count=random.poisson(rates * PLACES["total"])))
+    log = pd.concat(rows)
+    assert set(fit(log)["term"]) == {"rain", "green", "green bay", "portland", "portland maine"}
+    assert {"bay", "maine", "bay tickets"} < set(fit(log, all_phrases=True)["term"])
+
+
 @pytest.mark.parametrize(
     ("box", "hub"),
     [
@@ -157,7 +172,9 @@ def test_degenerate_terms_get_finite_answers():
     assert here.alpha_capped
     assert np.isnan(always.lat)
     assert (always.peak_rate, always.log_likelihood) == pytest.approx((1, 0), abs=1e-3)
-    [alone] = fit(pd.DataFrame({"lat": 5, "lon": 5, "query": ["a", "b"]}), "a").itertuples()
+    [alone] = fit(
+        pd.DataFrame({"lat": 5, "lon": 5, "query": ["a", "b"]}), "a", min_users=1
+    ).itertuples()
     assert (alone.alpha, alone.peak_rate, alone.q_value) == pytest.approx((0, 0.5, 1))
     with refused("does not hold 'never'"):
         fit(table, "never")
@@ -213,7 +230,9 @@ def test_baselines_on_a_case_worked_by_hand():
         }
     )
     truth = pd.DataFrame({"term": ["A"], "lat": [0.0], "lon": [180.0]})
-    centers = spatialfocus.evaluate(table, truth, per_term=True).set_index("method")["lon"]
+    centers = spatialfocus.evaluate(table, truth, per_term=True, min_users=1).set_index("method")[
+        "lon"
+    ]
     assert centers["center_of_gravity"] == pytest.approx(-177.72, abs=0.01)
     assert centers[["median", "high_frequency_cell"]].tolist() == pytest.approx([-179, -179])
 
@@ -245,7 +264,7 @@ def test_no_center_gives_away_where_four_users_are(simulated_log, centers):
     elsewhere = simulated_log.sample(8, random_state=1).assign(query="rash")
     log = pd.concat([simulated_log[::20], elsewhere, habit(simulated_log, "rash", 4, 200, 0)])
     found = spatialfocus.fit(log, unit="query", centers=centers).query("term == 'rash'")
-    named = spatialfocus.fit(log, "rash", centers=centers, shareable=True)
+    named = spatialfocus.fit(log, "rash", centers=centers)
     assert len(found) and not (abs(pd.concat([found, named])["lon"] + 103.85) < 1).any()
 
 

@@ -76,3 +76,11 @@ def test_a_term_has_no_more_centers_than_cells():
     assert fit(log, "a", centers=7)["center"].tolist() == [1, 2]
     with refused("auto or from 1"):
         fit(log, "a", centers=0)
+
+
+def test_a_country_that_uses_a_term_evenly_is_no_hub():
+    random, west = np.random.default_rng(1), PLACES["lon"] < -110
+    hub = planting.random_hub(PLACES[PLACES["lon"] > -85], random, 1.5)
+    rates = {"a": np.maximum(planting.rates(PLACES, [hub], 3000, D0), 0.01 * west)}
+    fits = fit(planting.draw(PLACES, rates, random), "a", centers="auto", min_distance=D0)
+    assert len(fits) == 1 and haversine_km(*hub[:2], fits["lat"][0], fits["lon"][0]) < 30

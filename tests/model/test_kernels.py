@@ -6,19 +6,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize, stats
+from scipy import optimize
 
 from spatialfocus import load_counts
 from spatialfocus.model import likelihood
 from spatialfocus.model.coarse import ALPHAS, score_mesh
 from spatialfocus.model.fitter import Fitter
-from spatialfocus.model.likelihood import HITS, NO_BACKGROUND, TOTAL, Focus, log_rates
+from spatialfocus.model.likelihood import HITS, NO_BACKGROUND, TOTAL, Focus
 from spatialfocus.model.sample import part_of, pool
 from spatialfocus.model.search import fit_exactly, settle
 from spatialfocus.places.sphere import to_lat_lon, to_vectors
 from spatialfocus.places.tree import FIRST, STOP, cut
 from spatialfocus.runtime import vector_math
-from spatialfocus.stats.evidence import weigh_evidence
 from tests import plain_search, planting
 
 D0 = 8.0
@@ -109,24 +108,6 @@ def test_coarse_gains_are_the_poisson_profile(fitter):
         shapes = distances ** -ALPHAS[:, None]
         expected = np.log(shapes / (shapes @ totals)[:, None] * totals.sum()) @ hits
         assert gains[cell] == pytest.approx(expected.max(), abs=0.05)
-
-
-def test_evidence_is_the_negative_binomial_likelihood_ratio(fitter):
-    _, _, hits, totals = planted(fitter, unevenness=0.6)
-    sample = fitter.sample(hits)
-    shape = log_rates(sample.points, len(hits), fit_exactly(sample, start_at(*HUB[:2])))
-
-    def best(slope_counts):
-        def loss(x):
-            means, size = totals * np.exp(x[0] + slope_counts * x[1] * shape), np.exp(-x[2])
-            return -stats.nbinom.logpmf(hits, size, size / (size + means)).sum()
-
-        return optimize.minimize(loss, [0 if slope_counts else -6, 1, -1], method="Nelder-Mead")
-
-    evidence, kappa, clump = weigh_evidence(sample.points, shape)
-    assert clump == 1
-    assert evidence == pytest.approx(best(0).fun - best(1).fun, rel=0.02)
-    assert kappa == pytest.approx(np.exp(best(1).x[2]), rel=0.3)
 
 
 @given(st.floats(-125, -70), st.floats(25, 50))

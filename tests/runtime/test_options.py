@@ -15,7 +15,10 @@ from tests.refusals import refused
 LOG = pd.DataFrame({"lat": [1.0], "lon": [2.0], "query": ["a"]})
 
 
-@pytest.mark.parametrize("name", ["fit", "evaluate", "track", "trends", "distinctive", "spheres"])
+@pytest.mark.parametrize(
+    "name",
+    ["fit", "rates", "homes", "patterns", "evaluate", "track", "trends", "distinctive", "spheres"],
+)
 def test_each_flag_is_a_keyword_that_the_docstring_explains(name):
     function, subcommand = getattr(spatialfocus, name), command.commands[name]
     flags = {flag for one in subcommand.get_params(click.Context(subcommand)) for flag in one.opts}
