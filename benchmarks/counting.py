@@ -1,6 +1,6 @@
 """Counting a simulated CSV log with users, beside pandas, DuckDB and scikit-learn.
 
-python -m benchmarks.counting FOLDER [--rows N] [--only PART ...]   (FOLDER is for the log and the counts)
+python -m benchmarks.counting FOLDER [--rows N] [--only PART ...]
 """
 
 import argparse

@@ -186,4 +186,4 @@ def _entries(terms: Tokens, texts: np.ndarray, slots: np.ndarray, **rules: Any) 
 def _narrow(counts: np.ndarray) -> np.ndarray:
     """The counts in the smallest type that holds them exactly."""
     narrow = counts.astype(np.min_scalar_type(int(counts.max(initial=0))), order="C")
-    return narrow if np.array_equal(narrow, counts) else counts.copy()
+    return narrow if counts.dtype != float or np.array_equal(narrow, counts) else counts.copy()

@@ -34,6 +34,7 @@ from spatialfocus.reading import ReadKeywords, ReadOptions, Rows, open_rows
 from spatialfocus.runtime.cluster import Workers, open_workers
 from spatialfocus.runtime.errors import InputError, flag_of
 from spatialfocus.runtime.files import StrPath, private_folder
+from spatialfocus.runtime.progress import note
 from spatialfocus.runtime.options import Option, keywords_of, with_options
 lazy from spatialfocus.places.areas import Areas
 lazy from spatialfocus.places.regions import Regions
@@ -136,6 +137,7 @@ def count(
             replaced = [part for part in earlier.parts if part.day in days]
             appending.check_recount(counted, Counts(settings, replaced))
         store.commit(output, Counts(settings, [*kept, *counted.parts], areas))
+    note(f"stored by {'area' if areas else f'cells of {settings.cell_size:g} degrees'}")
     dates = np.array(list(totals), "M8[D]").astype(str) if settings.has_time else ["all"]
     return pd.DataFrame({"day": dates, "total": map(np.sum, totals.values())})
 

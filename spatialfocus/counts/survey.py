@@ -42,7 +42,8 @@ def survey(
     if choose_cell_size and runs:
         queries = sum(run.spread.queries for run in runs)
         settings = replace(settings, cell_size=_cell_size(counts, queries, held, workers))
-        note(f"cells are {settings.cell_size:g} degrees wide: --cell-size chooses another size")
+        if settings.cell_size < CELL_SIZES[0]:
+            note(f"the input covers a small region, so cells are {settings.cell_size:g} degrees")
     least = max(LEAST_SHARE * counts[0].sum(), FEWEST_ROWS)
     if settings.is_table or not (counts >= least).any(axis=1).all():
         return settings

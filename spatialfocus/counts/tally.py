@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialfocus.runtime.kernels import inline_kernel, kernel
+from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
 from spatialfocus.text.hashes import hash_strings, mix_bits
 from spatialfocus.text.words import Tokens
 
@@ -44,38 +44,43 @@ def tally(
     for repeats: it numbers groups of rows from 0, and a term counts once per group, at the lowest
     location where the group has it. Without it, every occurrence counts. `and_per_location` adds
     a second row of counts, in which a group counts once at each location. `texts` says which text
-    of `tokens` each row holds, where rows share texts. Each of `users` is a way of telling users
-    apart, by 64-bit hashes, and gets a row of bits.
+    of `tokens` each row holds, where rows share texts. Each of `users`, two at most, is a way of
+    telling users apart, by 64-bit hashes, and gets a row of bits.
 
     >>> from spatialfocus.text.words import tokenize
     >>> tokens, here = tokenize(["go go", "go"]), np.zeros(2, int)
     >>> tally(tokens, here).counts, tally(tokens, here, once_per=np.arange(2)).counts
-    (array([[3.]]), array([[2.]]))
+    (array([[3]], dtype=int32), array([[2]], dtype=int32))
     """
 
-    order = order_by(locations) if (locations[1:] < locations[:-1]).any() else slice(None)
-
-    def ordered(values: np.ndarray | None, dtype: type) -> np.ndarray:
-        return (
-            np.empty(0, dtype) if values is None else np.require(values[order], dtype, ["C", "W"])
-        )
-
-    row_texts = ordered(np.arange(len(locations)) if texts is None else texts, np.int64)
-    groups = ordered(once_per, np.int32)
-    starts, occurrences = _sort_by(tokens.ids, tokens.offsets, row_texts, len(tokens.vocabulary))
-    return Tally(
-        *_merge_rows(
-            starts,
-            occurrences,
-            ordered(locations, np.int32),
-            groups,
-            np.full(groups.max(initial=0) + 1, -1),
-            1 + and_per_location,
-            ordered(weights, np.float64),
-            np.array([one[order] for one in users], np.uint64).reshape(len(users), len(locations)),
-            hash_strings(tokens.vocabulary) if users else np.empty(0, np.uint64),
-        )
+    if (locations[1:] < locations[:-1]).any():
+        order: Any = order_by(locations)
+    else:
+        order = slice(None)
+    # What the counter needs of a row lies side by side, as fetching it is most of the work.
+    rows = np.empty((len(locations), 1 + len(users)), np.uint64)
+    halves = rows.view(np.int32)
+    halves[:, 0], halves[:, 1] = locations[order], -1 if once_per is None else once_per[order]
+    for way, hashes in enumerate(users):
+        rows[:, 1 + way] = hashes[order]
+    texts = (np.arange(len(locations)) if texts is None else texts)[order]
+    starts, occurrences = _sort_by(tokens.ids, tokens.offsets, texts, len(tokens.vocabulary))
+    size = len(occurrences)
+    found, bits = np.empty(size, np.int32), np.empty((len(users), size), np.uint32)
+    counts = np.empty((1 + and_per_location, size), np.int32 if weights is None else float)
+    _merge_rows(
+        starts,
+        occurrences,
+        halves,
+        rows,
+        np.empty(0, counts.dtype) if weights is None else weights[order].astype(float),
+        hash_strings(tokens.vocabulary) if users else np.empty(0, np.uint64),
+        np.full(halves[:, 1].max(initial=0) + 1, -1, np.int32),
+        found,
+        counts,
+        bits,
     )
+    return Tally(starts, found[: starts[-1]], counts[:, : starts[-1]], bits[:, : starts[-1]])
 
 
 def order_by(numbers: np.ndarray) -> np.ndarray:
@@ -84,9 +89,16 @@ def order_by(numbers: np.ndarray) -> np.ndarray:
     return _sort_by(numbers, rows, rows[:-1], int(numbers.max(initial=0)) + 1)[1]
 
 
-def _sort_by(ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, size: int) -> Any:
-    ids, offsets = np.require(ids, np.int32, ["C", "W"]), np.require(offsets, np.int64, ["W"])
-    return _rows_by_term(ids, offsets, texts, size)
+def _sort_by(
+    ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, term_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each term's occurrences start, and their rows in order: a counting sort."""
+    ids, offsets = np.require(ids, np.int32, ["C", "W"]), offsets.astype(np.int64, copy=False)
+    tokens, starts = (ids, offsets[texts], offsets[1:][texts]), np.zeros(term_count + 2, np.int64)
+    _scatter_rows(*tokens, starts[2:], np.empty(0, np.int32))
+    rows = np.empty(np.cumsum(starts, out=starts)[-1], np.int32)
+    _scatter_rows(*tokens, starts[1:], rows)
+    return starts[:-1], rows
 
 
 @inline_kernel
@@ -94,56 +106,52 @@ def user_bit(salted_user: np.uint64) -> np.uint32:
     return np.uint32(1) << np.uint32(mix_bits(salted_user) % np.uint64(USER_BUCKETS))
 
 
-@kernel
-def _rows_by_term(
-    ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, term_count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort of all occurrences by term, which keeps the order of the rows."""
-    starts = np.zeros(term_count + 2, np.int64)
-    for text in texts:
-        for token in range(offsets[text], offsets[text + 1]):
-            starts[ids[token] + 2] += 1
-    for term in range(term_count):
-        starts[term + 2] += starts[term + 1]
-    rows = np.empty(starts[-1], np.int32)
-    for row in range(len(texts)):
-        for token in range(offsets[texts[row]], offsets[texts[row] + 1]):
-            rows[starts[ids[token] + 1]] = row
-            starts[ids[token] + 1] += 1
-    return starts[:-1], rows
+@lean_kernel
+def _scatter_rows(
+    ids: np.ndarray, firsts: np.ndarray, stops: np.ndarray, cursors: np.ndarray, rows: np.ndarray
+) -> None:
+    """With no room in `rows`, it only counts."""
+    for row in range(len(firsts)):
+        for token in range(np.uint64(firsts[row]), np.uint64(stops[row])):
+            term = np.uint32(ids[token])
+            if len(rows):
+                rows[np.uint64(cursors[term])] = row
+            cursors[term] += 1
 
 
-@kernel
+@lean_kernel
 def _merge_rows(
-    row_starts: np.ndarray,
+    starts: np.ndarray,
+    occurrences: np.ndarray,
+    halves: np.ndarray,
     rows: np.ndarray,
-    locations: np.ndarray,
-    groups: np.ndarray,
-    last_entry_of_group: np.ndarray,
-    count_rows: int,
     weights: np.ndarray,
-    users: np.ndarray,
     term_hashes: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    starts = np.zeros(len(row_starts), np.int64)
-    entry_locations = np.empty(len(rows), np.int32)
-    counts = np.zeros((count_rows, len(rows)))
-    user_bits = np.zeros((len(users), len(rows)), np.uint32)
-    entry = -1
+    last_entry_of_group: np.ndarray,
+    locations: np.ndarray,
+    counts: np.ndarray,
+    bits: np.ndarray,
+) -> None:
+    """`starts` are those of the occurrences at first, and in the end those of the entries."""
+    entry, stop = -1, 0
     for term in range(len(starts) - 1):
-        first, location = entry + 1, -1
-        for at in range(row_starts[term], row_starts[term + 1]):
-            row = np.uint32(rows[at])
-            entry += locations[row] != location
-            location = entry_locations[entry] = locations[row]
-            weight, last = weights[row] if len(weights) else 1.0, -1
-            if len(groups):
-                group = np.uint32(groups[row])
+        first, location, start, stop = entry + 1, -1, stop, starts[term + 1]
+        nothing: Any = 0
+        once = in_each = users = visitors = nothing
+        for row in occurrences[start:stop]:
+            at, group = np.uint32(row), halves[np.uint32(row), 1]
+            same = np.int32(halves[at, 0] == location)  # as a factor: a branch would often be wrong
+            entry, location, last = entry + 1 - same, halves[at, 0], -1  # type: ignore[assignment]
+            if group >= 0:
                 last, last_entry_of_group[group] = last_entry_of_group[group], entry
-            counts[0, entry] += weight * (last < first)
-            if count_rows > 1:
-                counts[1, entry] += weight * (last < entry)
-            for way in range(len(users)):
-                user_bits[way, entry] |= user_bit(users[way, row] ^ term_hashes[term])
+            weight, own = weights[at] if len(weights) else 1, np.uint32(entry)
+            locations[own] = location
+            counts[-1, own] = in_each = in_each * same + weight * (last < entry)
+            counts[0, own] = once = once * same + weight * (last < first)
+            if len(bits):
+                bits[0, own] = users = users * same | user_bit(rows[at, 1] ^ term_hashes[term])
+            if len(bits) > 1:
+                bits[1, own] = visitors = visitors * same | user_bit(
+                    rows[at, 2] ^ term_hashes[term]
+                )
         starts[term + 1] = entry + 1
-    return starts, entry_locations[: entry + 1], counts[:, : entry + 1], user_bits[:, : entry + 1]

@@ -14,6 +14,7 @@ from spatialfocus.counts.part import MICRODEGREES, Arrays, Part
 from spatialfocus.counts.selection import Selection
 from spatialfocus.places.grid import Grid
 from spatialfocus.runtime.errors import InputError
+from spatialfocus.runtime.threads import thread_map
 from spatialfocus.text.words import as_strings
 lazy from spatialfocus.places.areas import Areas
 
@@ -95,7 +96,7 @@ def lay_out(
     counts: Selection, located: Located, origin_hour: int | None, by_segment: bool
 ) -> Units:
     settings, parts, size = counts.settings, counts.sliced_parts, len(located.cells)
-    slots = [part.slots(settings.whole_queries) for part in parts]
+    slots = list(thread_map(lambda part: part.slots(settings.whole_queries), parts))
 
     def keys_of(at: int) -> tuple[np.ndarray, np.ndarray]:
         """The slots of a part that are in the slice, and a key for each one's layer and place."""
@@ -120,7 +121,8 @@ def lay_out(
     for at, part in enumerate(parts):
         kept, own = keys_of(at)
         units = np.full(len(kept), -1, np.int32)
-        units[kept] = keys.searchsorted(own)
+        runs = np.flatnonzero(np.diff(own, prepend=own[:1] - 1))
+        units[kept] = np.repeat(keys.searchsorted(own[runs]), np.diff(runs, append=len(own)))
         of_slots.append((part, units))
     totals, searches, bits = _add_up(of_slots, slots, len(keys), origin_hour is not None)
     layers, places = np.divmod(keys, size)
@@ -146,12 +148,15 @@ def _add_up(
     totals, searches = np.zeros((2, 2, size + 1))
     bits = np.zeros((max(len(one["total_bits"]) for one in slots), size + 1), np.uint32)
     for (part, units), arrays in zip(of_slots, slots, strict=True):
+        # A place's hours are neighbours, and `at` is slow.
+        runs = np.flatnonzero(np.diff(units, prepend=-2))
         for name, sums in [("totals", totals), ("searches", searches)]:
             if name in arrays:
-                counts = arrays[name][-1 if hourly else 0].astype(float)
-                np.add.at(sums[int(part.is_first_format)], units, counts)
+                counts = np.add.reduceat(arrays[name][-1 if hourly else 0], runs, dtype=float)
+                np.add.at(sums[int(part.is_first_format)], units[runs], counts)
         for way, unit_bits in enumerate(bits):
-            np.bitwise_or.at(unit_bits, units, arrays["total_bits"][-way])
+            joined = np.bitwise_or.reduceat(arrays["total_bits"][-way], runs)
+            np.bitwise_or.at(unit_bits, units[runs], joined)
     totals, further = totals[:, :-1], np.maximum(searches - totals, 0)[:, :-1]
     # Estimates are scaled to the counts, or the volume would step where those begin.
     if totals[0].any() and further[1].any():

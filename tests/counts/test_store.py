@@ -3,6 +3,7 @@ import errno
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -303,3 +304,28 @@ def test_values_of_a_column_join_where_no_user_has_two(tmp_path):
     count(OLD, tmp_path / "desks", where="device!=phone")
     with refused("device!=phone"):
         count(NEW, tmp_path / "desks", append=True)
+
+
+def test_a_day_without_a_word_is_stored(tmp_path):
+    log = pd.concat([OLD, NEW.assign(query="?!")])
+    count(log, tmp_path / "counts")
+    assert contents(tmp_path / "counts") == read_back(load_counts(log).by_cell)
+    assert load_counts(tmp_path / "counts").by_cell.named(["red"]).terms == ["red"]
+
+
+KILLED_WHILE_COUNTING = """
+import os, sys, spatialfocus
+counts = spatialfocus.load_counts(sys.argv[1], memory_limit="1MB")
+os._exit(1)
+"""
+
+
+def test_the_next_run_clears_a_killed_runs_temporary_folder(tmp_path, monkeypatch):
+    LOG.to_csv(tmp_path / "log.csv", index=False)
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    subprocess.run([sys.executable, "-c", KILLED_WHILE_COUNTING, tmp_path / "log.csv"])
+    [left] = temporary.iterdir()
+    load_counts(LOG)
+    assert not left.exists()
