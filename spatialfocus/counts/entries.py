@@ -86,7 +86,9 @@ class Entries:
         room = np.zeros(unit_count), np.zeros(unit_count, np.uint64)
         touched, pages = (np.zeros(unit_count // each + 1, np.uint32) for each in (32, 1024))
         own = self.starts, self.slots, self.counts, self.bits[0], self.bits[-1]
-        _add_up(*own, order, firsts, *room, touched, pages, starts, units, counts, bits[0], bits[-1])
+        _add_up(
+            *own, order, firsts, *room, touched, pages, starts, units, counts, bits[0], bits[-1]
+        )
         named = order[firsts[:-1]]
         terms, used = (self.terms.take(named), self.hashes[named], starts), slice(starts[-1])
         return Entries(*terms, units[used], counts[used], bits[:, used])

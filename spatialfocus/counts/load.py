@@ -34,8 +34,8 @@ from spatialfocus.reading import ReadKeywords, ReadOptions, Rows, open_rows
 from spatialfocus.runtime.cluster import Workers, open_workers
 from spatialfocus.runtime.errors import InputError, flag_of
 from spatialfocus.runtime.files import StrPath, private_folder
-from spatialfocus.runtime.progress import note
 from spatialfocus.runtime.options import Option, keywords_of, with_options
+from spatialfocus.runtime.progress import note
 lazy from spatialfocus.places.areas import Areas
 lazy from spatialfocus.places.regions import Regions
 lazy from spatialfocus.places.within import any_of
@@ -119,7 +119,9 @@ def count(
         settings = _settings(rows, base, chosen, aliases)
         if earlier:
             if any(part.is_first_format for part in earlier.parts):
-                settings = replace(settings, has_area=False)  # which took an area for a point
+                # It took an area for a point, and a month for its first midnight.
+                dates_only = settings.dates_only and earlier.settings.dates_only
+                settings = replace(settings, has_area=False, dates_only=dates_only)
             appending.check_settings(settings, earlier.settings, output)
         spill = Path(output, store.SPILL).resolve()
         runs = sort_rows(rows, settings, spill, limit, workers)
