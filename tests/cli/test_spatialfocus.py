@@ -68,7 +68,7 @@ def test_bad_input_gets_one_line(spatialfocus_command, arguments, cause):
 def test_no_result_replaces_stored_counts_or_standard_input(spatialfocus_command, tmp_path):
     assert spatialfocus_command("count", "log.csv", "-o", "counts").status == 0
     outcome = spatialfocus_command("fit", "counts", "-t", "cubs", "-o", "counts/counts.json")
-    assert "is an input too" in outcome.err
+    assert "holds stored counts" in outcome.err
     with (tmp_path / "log.csv").open() as log:
         piped = subprocess.run([PROGRAM, "fit", "-", "-o", log.name], stdin=log, check=False)
     assert piped.returncode == 2 and (tmp_path / "log.csv").read_text() == FILES["log.csv"]
