@@ -8,7 +8,13 @@ import sys
 import tomllib
 from pathlib import Path
 
+import click
 import pytest
+
+from spatialfocus_cli.geoloc import command as geoloc
+from spatialfocus_cli.geoloc_classic import command as classic
+from spatialfocus_cli.geoplot import command as geoplot
+from spatialfocus_cli.spatialfocus import command as main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,7 +39,8 @@ def test_the_tutorial_runs(tmp_path):
     assert shell.returncode == 0, shell.stderr
     assert "Boston, MA, US" in shell.stdout
     assert all(
-        (tmp_path / name).stat().st_size for name in ("report.html", "storm.png", "located.csv")
+        (tmp_path / name).stat().st_size
+        for name in ("report.html", "storm.png", "choropleth.png", "located.csv")
     )
     names = {}
     exec("".join(blocks("docs/tutorial.md", "python")), names)
@@ -79,3 +86,11 @@ def test_the_wheel_would_hold_every_package():
         for file in (ROOT / top).rglob("__init__.py")
     ]
     assert sorted(listed) == sorted([*found, "spatialfocus_cli"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_flag_that_the_manual_names_exists(page):
+    commands = [*main.commands.values(), *geoloc.commands.values(), classic, geoplot]
+    known = {flag for c in commands for p in c.get_params(click.Context(c)) for flag in p.opts}
+    text = re.sub(r"python -m [^`\n]*|pip install.*|dask \w+ .*", "", page.read_text("utf-8"))
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+[a-z]", text)) <= known

@@ -81,8 +81,6 @@ def distinctive(
         locations = Locations(_round_places(counts, near, radius, places))
     blocks = locations.view.blocks(names, min_count)
     table = significant_pairs(locations, blocks, max_q, counts.settings.is_index)
-    if hide_own_name:
-        table = table[~_is_own_name(table, locations.partition.names)]
     table["log_probability"] = binomial_log_probability(
         table["count"], table["total"], table["expected"] / table["total"]
     )
@@ -90,6 +88,8 @@ def distinctive(
     table = table.groupby("location").head(top * _CANDIDATES_PER_ROW).reset_index(drop=True)
     if names is None and not counts.settings.is_table:
         table = table.loc[_whole_phrases(table)]
+    if hide_own_name:
+        table = table[~_is_own_name(table, locations.partition.names)]
     table = table.groupby("location").head(top).reset_index(drop=True)
     if table.empty:
         note("no location searches for any term beyond what chance would give")

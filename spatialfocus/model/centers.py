@@ -38,7 +38,7 @@ _SAME_TOTAL = 0.003
 _PATIENCE = 3
 # A hub's core has this share of its count, and its surroundings this share or so many places.
 _CORE_OF_A_HUB, _MOST_OF_A_HUB, _LEAST_SURROUNDINGS = 0.3, 0.8, 30
-_HUB_LIFT, _HUB_P_VALUE = 4.0, 0.05
+_HUB_LIFT, _HUB_P_VALUE = 2.0, 0.02
 
 
 @dataclass(frozen=True)

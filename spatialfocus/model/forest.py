@@ -1,8 +1,8 @@
 """Several ways to halve the map again and again, down to single places.
 
-Each tree cuts in other directions, so together they favour no line, except borders: most trees keep
-countries and their divisions whole for as long as they can. Nodes are numbered depth first, so a
-node's first child comes right after it.
+Each tree cuts in other directions, so together they favour no line, except borders: all but
+one keep countries and their divisions whole for as long as they can. Nodes are numbered depth
+first, so a node's first child comes right after it.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,6 @@ TREES = 8
 FIRST, STOP, SECOND_CHILD = range(3)
 TOTAL, CONCENTRATION = range(2)
 _DIRECTIONS = 3
-_FREE_EVERY = 4
 
 
 class Forest(NamedTuple):
@@ -45,7 +44,7 @@ def grow_forest(vectors: np.ndarray, totals: np.ndarray, borders: list[np.ndarra
     draws = np.random.default_rng(0).normal(size=(4099, 4))
 
     def grow(tree: int) -> None:
-        level = len(anchors) if tree % _FREE_EVERY == _FREE_EVERY - 1 else 0
+        level = len(anchors) if tree == TREES - 1 else 0
         _split(positions[level:], np.roll(draws, 337 * tree, 0), order[tree], links[tree])
 
     list(thread_map(grow, range(TREES)))

@@ -17,7 +17,7 @@ from spatialfocus.runtime.vector_math import exp, log
 # Chosen on a tenth of the posts' training words, where nearby values score within 0.005 nats.
 _STRENGTHS = (0.6, 4.0, 30.0, 3000.0)
 _STATES = len(_STRENGTHS)
-_INHERITED = 0.5  # the part of a node's prior over states that is its parent's posterior
+_INHERITED = 0.8  # the part of a node's prior over states that is its parent's posterior
 # Fewer places than this are small enough for their count to point at someone.
 _FEW_PLACES = 8
 

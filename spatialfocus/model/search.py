@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from spatialfocus.model.coarse import Mesh, basins, score_mesh, strongest_cells
+from spatialfocus.model.coarse import Mesh, basins, score_mesh, strongest_cells, surprise
 from spatialfocus.model.likelihood import (
     FOCUS_FIELDS,
     LOG_DISTANCE,
@@ -24,12 +24,14 @@ from spatialfocus.model.likelihood import (
     with_spots,
 )
 from spatialfocus.model.sample import Sample, overall_rate, pool, unpool
+from spatialfocus.model.spread import END, FINE
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 
 _BASINS = 4
 _OWN_CELLS = 6
 _CLIMBS = 3
-_MOST_PEAKS = 4 * _CLIMBS + 1
+_MOST_PEAKS = 5 * _CLIMBS + 1
+_MOST_SPOTS = 32
 _NEIGHBOURS = 6
 _MAX_MESHES = 40
 _ZERO = cast(int, np.int64(0))  # given a plain 0, numba compiles each callee once more just for it
@@ -204,7 +206,7 @@ def search(
     """The maximum-likelihood focus, and the other peaks that were met, pooled as by `settle`."""
     gains, rungs = score_mesh(mesh, log_z, sample)
     rivals, wide = (
-        np.empty((_OWN_CELLS + _MOST_PEAKS, FOCUS_FIELDS)),
+        np.empty((_OWN_CELLS + _MOST_PEAKS + _MOST_SPOTS, FOCUS_FIELDS)),
         np.empty((_MOST_PEAKS, FOCUS_FIELDS)),
     )
     cells = min(_OWN_CELLS, len(sample.hits))
@@ -221,6 +223,10 @@ def search(
             starts = wide[: basins(mesh, log_z, gains, rungs, overall_rate(sample), wide[:_BASINS])]
         found = _climb_best(sample, starts, mesh.spacing / 2, peaks, found)
         found = _climb_best(sample, own, 1.5 * sample.min_angle, peaks, found)
+    spots = rivals[len(rivals) - _MOST_SPOTS :]
+    spots = spots[: _spots_of_strongest_area(sample, _best(peaks[:found]), spots)]
+    if len(spots):
+        found = _climb_best(sample, spots, 1.5 * sample.min_angle, peaks, found)
     # The coarse mesh gave one start for this whole neighbourhood, which may hold a second peak.
     leader = _best(peaks[:found])
     nearby = climb(sample, leader, 1.7 * mesh.spacing, 2 * mesh.spacing, unrivalled(leader))
@@ -233,7 +239,35 @@ def search(
     cell = _best(own)
     if cell.log_likelihood > best.log_likelihood - _WORTH_LEAVING_A_CELL:
         best = cell
-    return fit_exactly(sample, best), rivals[: cells + found]
+    for i in range(len(spots)):
+        store(focus_in(spots[i]), peaks[found + i])
+    return fit_exactly(sample, best), rivals[: cells + found + len(spots)]
+
+
+@lean_kernel
+def _spots_of_strongest_area(sample: Sample, model: Focus, starts: np.ndarray) -> int:
+    """Fill `starts` from all over the area that most exceeds the overall rate, and count them.
+
+    Any of its towns could be the center, and the likelihood may have a peak at each.
+    """
+    if not len(sample.spread.radii):
+        return 0
+    rate, area, most = overall_rate(sample), 0, -1.0
+    for hit in range(len(sample.hits)):
+        gain = surprise(sample.hits[hit], sample.totals[sample.hit_cells[hit]] * rate)
+        if gain > most:
+            area, most = sample.hit_cells[hit], gain
+    spans, spots, count = sample.spread.spans, sample.spread.spots, 0
+    for spot in range(spans[area, FINE], spans[area, END]):
+        at = Focus(spots[spot, 0], spots[spot, 1], spots[spot, 2], 0.0, 0.0, 0.0, 0.0)
+        apart = count < len(starts)
+        for i in range(count):
+            apart &= chord(focus_in(starts[i]), at) > sample.spread.radii[area] / 3
+        if apart:
+            start = with_model(at, model.log_peak, model.alpha, model.log_background, -np.inf)
+            store(start, starts[count])
+            count += 1
+    return count
 
 
 @lean_kernel

@@ -18,7 +18,6 @@ from spatialfocus.model.forest import (
     SECOND_CHILD,
     STOP,
     TOTAL,
-    TREES,
     Forest,
     grow_forest,
     reweigh,
@@ -103,7 +102,8 @@ class Smoother:
         forest = grow_forest(cells.vectors, cells.totals, division_numbers(cells.vectors))
         tree, order = build_tree(cells.vectors)
         self._districts = districts_of(tree)[np.argsort(order)]
-        clump, kappa = chance.unit * chance.clump, chance.kappa
+        # Small clumps are mostly people who come back, and so do tell of a place's rate.
+        clump, kappa = chance.unit * max(chance.clump - 1, 1), chance.kappa
         if len(cells) <= FEW_PLACES:
             clump, kappa = chance.unit * math.sqrt(chance.clump), 0.0  # the rest is geography
         self._ground = _Ground(
@@ -197,7 +197,7 @@ def _smooth(
     """
     forest, numbers, amounts = ground.forest, visits.numbers, visits.amounts
     rate = region[_SCORE] = 0.0
-    for tree in range(TREES):
+    for tree in range(len(forest.order)):
         links, order, sums = forest.links[tree], forest.order[tree], forest.sums[tree]
         made = visit_tree(forest, tree, term, visits)
         whole = amounts[0, COUNT]
@@ -207,7 +207,7 @@ def _smooth(
             if numbers[visit, CUT] < 0:
                 add_to_entries(visits, visit, UNSEEN_LIFT, unseen)
                 if amounts[visit, LIFT] > least:
-                    lift = amounts[visit, LIFT] / TREES
+                    lift = amounts[visit, LIFT] / len(forest.order)
                     for place in order[links[node, FIRST] : links[node, STOP]]:
                         lifts[place] += lift
             mean = rate * sums[node, TOTAL]
@@ -281,7 +281,7 @@ def _fill_shapes(
         # An occurrence is ranked by the rate that the others give it, so noise adds nothing.
         whole = 0.0
         for entry in range(len(term.places)):
-            count, lift = term.counts[entry], unseen[entry] / TREES
+            count, lift = term.counts[entry], unseen[entry] / len(ground.forest.order)
             whole, found[_GAIN, row] = whole + count, found[_GAIN, row] + count * log(lift)
             found[_LOCALITY, row] += count * _above(lift)
             if lift > 1:
@@ -357,7 +357,7 @@ def _evidence(ground: _Ground, hits: np.ndarray, region: np.ndarray, rate: float
         int(region[_NODE]),
     )
     evidence = weigh_scatter(hits, totals, ground.chance) if len(totals) <= FEW_PLACES else 0.0
-    log_looks = math.log(TREES * len(totals))
+    log_looks = math.log(forest.order.size)
     if region[_SCORE] <= log_looks / 4:
         return evidence
     places = forest.order[tree, forest.links[tree, node, FIRST] : forest.links[tree, node, STOP]]

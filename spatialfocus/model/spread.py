@@ -16,7 +16,7 @@ class Spread(NamedTuple):
     """An area's people lie `radii` radians from their middle, as a root mean square.
 
     A row of `spots` is a unit vector and a weight. An area has a few at `spans[COARSE:FINE]`, and
-    all of them at `spans[FINE:END]`. With cells rather than areas, the arrays are empty. Steps
+    all, heaviest first, at `spans[FINE:END]`. With cells rather than areas, the arrays are empty. Steps
     below `finest` radians are not worth a search's time.
     """
 
@@ -34,6 +34,7 @@ def spread_of(areas: Areas | None, order: np.ndarray) -> Spread:
     for area in order:
         own = slice(*areas.starts[area : area + 2])
         fine = np.column_stack([areas.vectors[own], areas.weights[own]])
+        fine = fine[np.argsort(-fine[:, 3], kind="stable")]
         gaps = fine[:, :3] - _gathered(fine, np.zeros(1, int))[0, :3]
         radii.append(np.sqrt((gaps**2).sum(axis=1) @ fine[:, 3]) * (len(fine) > 1))
         coarse = fine

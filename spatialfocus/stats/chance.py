@@ -17,8 +17,8 @@ lazy from scipy.special import betainc, gammainc, gammaln, ndtr
 
 from spatialfocus.counts.matrix import Cells, TermCounts
 from spatialfocus.counts.view import View
-from spatialfocus.places.tree import FIRST, NEXT, STOP, build_tree
 from spatialfocus.runtime.kernels import lean_kernel
+from spatialfocus.stats.neighbours import compare_with_neighbours
 
 # A rate must be this many times the overall rate, or the rate elsewhere, to matter.
 LEAST_LIFT = 1.5
@@ -28,14 +28,12 @@ FEW_PLACES = 250
 _LARGEST_UNSEEN_CLUMP = 8
 
 # A term may be this much more uneven than a typical one, or this uneven in any case, by chance.
-_LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA = 2.0, 0.25
+_LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA, _UNSEEN_KAPPA = 2.0, 0.25, 0.1
 # Half of all terms are more uneven than the median one, so a test of one count allows for more.
 _MARGIN = 1.5
 _CLUMPS = np.concatenate([[1, 1.1, 1.25], 1.5 * 1.3 ** np.arange(36)])
 _KAPPAS = np.concatenate([[0], 0.005 * 1.35 ** np.arange(21)])
-_MOST_TERMS, _MOST_COMPARISONS, _FEWEST_COMPARISONS = 100, 30_000, 40
-# A place is compared with the smallest group round it that has this many others, and this count.
-_NEIGHBOURS, _NEIGHBOURS_COUNT = 3, 25
+_MOST_TERMS, _FEWEST_COMPARISONS = 100, 60
 # A term's own hub is no chance, so no comparison may weigh more than this many nats.
 _OUTLYING_NATS = 14.0
 _SPARSE_MEAN, _FEWEST_CLUMPS, _LARGEST_CLUMPS = 0.7, 100, 0.997
@@ -133,7 +131,13 @@ class Chance(NamedTuple):
 @lean_kernel
 def plausible_kappa(chance: Chance, own: float) -> float:
     """A term's own unevenness, as far as it is chance: what goes beyond is geography."""
-    return min(max(own, chance.kappa), max(_LEEWAY * chance.kappa, _ALWAYS_PLAUSIBLE_KAPPA))
+    return min(likely_kappa(chance, own), max(_LEEWAY * chance.kappa, _ALWAYS_PLAUSIBLE_KAPPA))
+
+
+@lean_kernel
+def likely_kappa(chance: Chance, own: float) -> float:
+    """A fit absorbs noise, so a term is as uneven as a typical one unless it is plainly not."""
+    return max(own, min(chance.kappa, _LEEWAY * own + _UNSEEN_KAPPA))
 
 
 @lean_kernel
@@ -153,51 +157,11 @@ def log_probability(count: float, mean: float, clump: float, kappa: float) -> fl
 
 
 def _measure(cells: Cells, terms: TermCounts) -> Chance:
-    """Compare a sample of the terms' counts with what their neighbours predict."""
-    places = len(cells)
-    if not len(terms) or places <= _NEIGHBOURS:
+    if not len(terms):
         return Chance()
-    tree, order = build_tree(cells.vectors)
-    totals = cells.totals[order]
     terms = terms.take(np.argsort(-terms.term_totals, kind="stable")[:_MOST_TERMS])
-    terms = terms.regroup(np.argsort(order)[terms.cells])
-    keys = terms.rows.astype(np.int64) * places + terms.cells
-    running = np.concatenate([[0], np.cumsum(terms.counts)])
-    sizes, squares = (np.concatenate([[0], np.cumsum(totals**power)]) for power in (1, 2))
-
-    def count_in(term: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
-        low, high = (np.searchsorted(keys, term * places + end) for end in (first, stop))
-        return running[high] - running[low]
-
-    # Small places show the clumps and large ones the kappa, so the sample has both.
-    weights = np.cumsum(np.tile(totals**0.3, len(terms) if places < _MOST_COMPARISONS else 1))
-    steps = (np.arange(_MOST_COMPARISONS) + 0.5) / _MOST_COMPARISONS
-    term, place = np.divmod(np.unique(np.searchsorted(weights, steps * weights[-1])), places)
-    if places >= _MOST_COMPARISONS:
-        term = np.arange(len(place)) % len(terms)
-    own = count_in(term, place, place + 1)
-    first, stop = tree.links[:, FIRST], tree.links[:, STOP]
-    inner = np.flatnonzero(stop - first > 1)
-    parents: np.ndarray = np.zeros(len(first), int)
-    parents[inner + 1] = parents[tree.links[inner + 1, NEXT]] = inner
-    node: np.ndarray = np.flatnonzero(stop - first == 1)[place]
-    others = np.zeros(len(place))
-    wanted = _NEIGHBOURS_COUNT * max(terms.counts.min(), 1)
-    open_: np.ndarray = np.arange(len(place))
-    while len(open_):
-        up: np.ndarray = parents[node[open_]]
-        node[open_] = up
-        others[open_] = count_in(term[open_], first[up], stop[up]) - own[open_]
-        lacking = (others[open_] < wanted) | (stop[up] - first[up] <= _NEIGHBOURS)
-        open_ = open_[lacking & (up > 0)]
-    known = others >= wanted
-    around = np.maximum(sizes[stop[node]] - sizes[first[node]] - totals[place], 1e-9)
-    concentration = (squares[stop[node]] - squares[first[node]] - totals[place] ** 2) / around**2
-    means = others * totals[place] / around
-    most = _LARGEST_UNSEEN_CLUMP if places <= FEW_PLACES else math.inf
-    return Chance.fitted(
-        own[known], means[known], others[known], concentration[known].clip(0, 1), term[known], most
-    )
+    most = _LARGEST_UNSEEN_CLUMP if len(cells) <= FEW_PLACES else math.inf
+    return Chance.fitted(**vars(compare_with_neighbours(cells, terms)), most_clump=most)
 
 
 def _climb(score: Callable[[float, float], np.ndarray], clumps: np.ndarray) -> tuple[float, float]:

@@ -7,7 +7,7 @@ lazy from scipy.special import gammaincc
 
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 from spatialfocus.runtime.vector_math import exp
-from spatialfocus.stats.chance import Chance, log_probability, plausible_kappa
+from spatialfocus.stats.chance import Chance, likely_kappa, log_probability, plausible_kappa
 
 # Beyond this many nats, no question of chance is left.
 OVERWHELMING_EVIDENCE = 60
@@ -25,16 +25,12 @@ def weigh_evidence(
 ) -> tuple[float, float]:
     """The gain in nats of rates of this shape over a constant, and the kappa that they leave."""
     groups, size = _grouped(hits, totals, log_rates, chance.unit)
-    count = total = 0.0
-    for i in range(size):
-        count, total = count + groups[_HITS, i], total + groups[_SIZE, i] * groups[_PLACES, i]
-    level, slope, own = 0.0, 1.0, chance.kappa + 0.05
+    own = chance.kappa + 0.05
     for _ in range(_ROUNDS):
-        own = _unevenness(groups, size, level, slope, chance.clump, own)
-    kappa = plausible_kappa(chance, own)
-    shaped = _best_fit(groups, size, level, slope, chance.clump, kappa)
-    constant = _best_fit(groups, size, math.log(count / total), 0.0, chance.clump, kappa)
-    return max(shaped - constant, 0.0), max(own, chance.kappa)
+        own = _unevenness(groups, size, chance.clump, own)
+    return _gain(groups, size, chance.clump, plausible_kappa(chance, own)), likely_kappa(
+        chance, own
+    )
 
 
 @kernel
@@ -46,8 +42,11 @@ def weigh_scatter(hits: np.ndarray, totals: np.ndarray, chance: Chance) -> float
     log_rates = np.empty(len(hits))
     for i in range(len(hits)):
         log_rates[i] = math.log((hits[i] + 0.01) / totals[i])
-    loosest = Chance(chance.unit, chance.clump, plausible_kappa(chance, math.inf))
-    gain, by_chance = weigh_evidence(hits, totals, log_rates, loosest)[0], len(hits) / 2
+    groups, size = _grouped(hits, totals, log_rates, chance.unit)
+    gain, by_chance = (
+        _gain(groups, size, chance.clump, plausible_kappa(chance, math.inf)),
+        len(hits) / 2,
+    )
     deviate = ((gain / by_chance) ** (1 / 3) - 1 + 1 / (9 * by_chance)) * 3 * math.sqrt(by_chance)
     return max(deviate, 0.0) ** 2 / 2
 
@@ -95,18 +94,25 @@ def _mean(size: float, shape: float, level: float, slope: float) -> float:
 
 
 @lean_kernel
-def _unevenness(
-    groups: np.ndarray, size: int, level: float, slope: float, clump: float, kappa: float
-) -> float:
+def _unevenness(groups: np.ndarray, size: int, clump: float, kappa: float) -> float:
     """A better kappa than this one, by the weighted moments of the residuals."""
     excess, room = 0.0, 1e-9
     for i in range(size):
-        mean = _mean(groups[_SIZE, i], groups[_SHAPE, i], level, slope)
+        mean = _mean(groups[_SIZE, i], groups[_SHAPE, i], 0.0, 1.0)
         spread = clump + kappa * mean
         squared = min((groups[_HITS, i] - mean) ** 2, _LARGEST_RESIDUAL * (mean + clump) * spread)
         weight = groups[_PLACES, i] / (spread * spread)
         excess, room = excess + weight * (squared - clump * mean), room + weight * mean * mean
     return min(max(excess / room, 0.0), 50.0)
+
+
+@lean_kernel
+def _gain(groups: np.ndarray, size: int, clump: float, kappa: float) -> float:
+    count = total = 0.0
+    for i in range(size):
+        count, total = count + groups[_HITS, i], total + groups[_SIZE, i] * groups[_PLACES, i]
+    constant = _best_fit(groups, size, math.log(count / total), 0.0, clump, kappa)
+    return max(_best_fit(groups, size, 0.0, 1.0, clump, kappa) - constant, 0.0)
 
 
 @lean_kernel

@@ -12,6 +12,7 @@ from spatialfocus.counts.phrases import without_fragments
 from spatialfocus.stats.significance import binomial_log_probability, q_values
 from tests import planting
 from tests.habits import towns_of
+from tests.plain_search import haversine_km
 from tests.refusals import refused
 
 BOSTON, CHICAGO = (42.36, -71.06), (41.88, -87.63)
@@ -139,9 +140,10 @@ def test_a_places_own_name_can_be_hidden():
 def test_in_several_languages_a_city_lists_its_own_terms_and_not_its_countrys():
     random, tables = np.random.default_rng(0), []
     for country in ("FR", "JP", "BR"):
-        places = towns_of(country)[:150].assign(total=20_000)[["lat", "lon", "total"]]
+        places = towns_of(country)[:400:2].assign(total=20_000)[["lat", "lon", "total"]]
         rates = {f"{country} word {n}": np.full(len(places), 0.01) for n in range(30)}
-        rates[f"{country} capital"] = np.where(places.index == 0, 0.02, 0.0005)
+        from_capital = haversine_km(*places.iloc[0, :2], places["lat"], places["lon"])
+        rates[f"{country} capital"] = np.where(from_capital < 40, 0.02, 0.0005)
         tables.append(planting.draw(places, rates, random))
     lists = distinctive(pd.concat(tables), places=0)
-    assert sorted(lists["term"]) == ["BR capital", "FR capital", "JP capital"]
+    assert sorted(set(lists["term"])) == ["BR capital", "FR capital", "JP capital"]

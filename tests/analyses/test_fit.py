@@ -34,7 +34,7 @@ def test_the_likelihood_is_exact_and_no_lower_than_the_plain_searchs():
         for alpha in (0.0, 0.4, 1.6)
     }
     table = planting.draw(places, rates, random)
-    for row in fit(table, list(rates), min_distance=D0, max_q=1).itertuples():
+    for row in fit(table, list(rates), min_distance=D0, max_q=1, min_users=1).itertuples():
         own = places.merge(table[table["term"] == row.term], how="left").fillna({"count": 0})
         lat, lon, s, n = (own[name].to_numpy(float) for name in ("lat", "lon", "count", "total"))
         assert row.log_likelihood > plain_search(lat, lon, s, n, D0).log_likelihood - 0.5
@@ -87,7 +87,8 @@ def test_pieces_of_one_phrase_are_listed_once_but_a_commoner_term_stays():
     ],
 )
 def test_centers_on_the_date_line_and_at_the_pole(box, hub):
-    places = planting.towns(**box)
+    town = pd.DataFrame({"lat": [hub[0] - 0.35], "lon": [hub[1] - 0.15], "total": [300.0]})
+    places = pd.concat([planting.towns(**box), town], ignore_index=True)
     rates = {"a": planting.rates(places, [hub], 20_000, D0)}
     [row] = fit(
         planting.draw(places, rates, np.random.default_rng(0)), "a", min_distance=D0

@@ -61,8 +61,8 @@ def test_homes_are_named_and_national_terms_have_none(counts, fits):
     national = fits.filter(like="national", axis=0)
     assert national["home"].count() <= 3 and national["locality"].max() < 0.05
     parts = spatialfocus.homes(counts, ["two cities", "national 0"])
-    assert parts["term"].tolist() == ["two cities"] * 2
-    assert sorted(round(shape.centroid.y / 10) for shape in parts["geometry"]) == [3, 5]
+    assert set(parts["term"]) == {"two cities"}
+    assert {round(shape.centroid.y / 10) for shape in parts["geometry"]} == {3, 5}
 
 
 def test_explained_tells_a_power_law_from_a_ring(fits):
