@@ -29,7 +29,7 @@ _SPACING_SAMPLE = 128
 # Gathering rows into cells shifts a center by up to about this, however many rows there are.
 _BLUR_IN_CELLS = 0.25
 # And no one knows just where in an area its queries come from.
-_BLUR_IN_RADII = 0.75
+_BLUR_IN_RADII = 0.5
 # A center lies among the data: beyond its edge, a slope would draw it out for ever.
 _WIDEST_GAP_KM, _GAP_OF_EXTENT = 70, 0.2
 # A little above what logs with no focus needed on the first four geographies of the calibration.

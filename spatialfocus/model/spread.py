@@ -16,8 +16,8 @@ class Spread(NamedTuple):
     """An area's people lie `radii` radians from their middle, as a root mean square.
 
     A row of `spots` is a unit vector and a weight. An area has a few at `spans[COARSE:FINE]`, and
-    all, heaviest first, at `spans[FINE:END]`. With cells rather than areas, the arrays are empty. Steps
-    below `finest` radians are not worth a search's time.
+    all, heaviest first, at `spans[FINE:END]`. With cells rather than areas, the arrays are empty.
+    Steps below `finest` radians are not worth a search's time.
     """
 
     radii: np.ndarray
