@@ -1,6 +1,6 @@
 """Whole processes beside the C program: python -m benchmarks.c_speed DATA PATH_OF_C_GEOLOC
 
-The C program needs minutes and a gigabyte of disk to train. It classifies only a sample of the
+The C program needs two minutes to train. It classifies only a sample of the
 posts, and its time for all of them is worked out from that, counting its load time once.
 """
 
@@ -13,6 +13,8 @@ import pyarrow.parquet as pq
 
 from benchmarks.measure import print_table, program, run
 from spatialfocus.text.words import tokenize
+
+FLAGS = "--longranularity=240", "--sigma=2.5", "--threshold=4"
 
 
 def feature_lines(path, located):
@@ -41,13 +43,12 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         training = write(folder / "train", feature_lines(posts / "train.parquet", True))
-        held_out = write(folder / "eval", feature_lines(posts / "validation.parquet", True))
         documents = feature_lines(posts / "validation.parquet", False)
         one, sample = write(folder / "one", documents[:1]), documents[::every]
 
-        def ours(*flags, env=None, repeats=3):
+        def ours(*flags):
             command = program("geoloc"), "-m", folder / "ours", *flags
-            runs = [run(*command, env=env) for _ in range(repeats)]
+            runs = [run(*command) for _ in range(3)]
             return statistics.median(each.seconds for each in runs), runs[0].output
 
         def theirs(*flags):
@@ -59,11 +60,8 @@ def main():
                 {"job": job, "C": c_figure, "ours": our_figure, "C / ours": c_figure / our_figure}
             )
 
-        flags = "--train", "--longranularity=360", "--threshold=5", training
-        first_run, _ = ours(*flags, env={"NUMBA_CACHE_DIR": str(folder / "cache")}, repeats=1)
-        c_training, _ = theirs(*flags)
-        record("train, s", c_training, ours(*flags)[0])
-        record("train, first run after installing, s", c_training, first_run)
+        flags = "--train", *FLAGS, training
+        record("train, s", theirs(*flags)[0], ours(*flags)[0])
         record("model, MB", *((folder / name).stat().st_size / 1e6 for name in ("theirs", "ours")))
         c_load, _ = theirs("--classify", one)
         record("classify one post, s", c_load, ours("--classify", one)[0])
@@ -72,18 +70,11 @@ def main():
         seconds, answers = ours("--classify", write(folder / "all", documents))
         record(f"classify {len(documents):,} posts, s", c_load + c_each * len(documents), seconds)
 
-        flags = "--train", "--longranularity=72", "--nokde", training
-        record("train, 72 columns, no KDE, s", theirs(*flags)[0], ours(*flags)[0])
-        (c_seconds, c_report), (seconds, report) = theirs("-e", held_out), ours("-e", held_out)
-        record("evaluate, 72 columns, no KDE, s", c_seconds, seconds)
-
     print_table("Beside the C program (ours: median of three runs)", rows)
     pairs = list(zip(c_answers.split(), answers.split()[::every], strict=True))
     different = [pair for pair in pairs if pair[0] != pair[1]]
     print(f"\nC took {1000 * c_each:.1f} ms a post on {len(sample):,} posts.")
     print(f"{len(different)} of those answers differ (C, ours): {different}")
-    for name, text in [("C", c_report), ("Ours", report)]:
-        print(f"{name}, 72 columns:", "; ".join(text.splitlines()[-3:-1]))
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ lazy import geoloc
 lazy from spatialfocus.runtime.output import write_table
 
 
-def _model_option(help: str) -> Any:
-    return click.option("-m", "--model", required=True, metavar="MODEL", help=help)
+def _model_option(help: str, required: bool = True) -> Any:
+    return click.option("-m", "--model", required=required, metavar="MODEL", help=help)
 
 
 _ANY_MODEL = "A model of any method, or a Hugging Face classifier's folder or name."
@@ -73,7 +73,8 @@ def prepare(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
     epilog=example(
         "geoloc train posts.csv -m posts.model",
         "geoloc train posts.csv -m states.model --regions states.geojson",
-        "geoloc train posts.csv -m grid.model --method kde --tune",
+        "geoloc train posts.csv -m grid.model --method kde",
+        "geoloc train labelled.csv -m dialects.model --regions dialect",
     ),
 )
 @inputs_argument
@@ -81,7 +82,7 @@ def prepare(inputs: tuple[str, ...], output: str, **settings: Any) -> None:
 @geoloc_classic.renamed_options(short=False)
 @run_options
 def train(inputs: tuple[str, ...], model: str, **settings: Any) -> None:
-    """Learn from texts with positions."""
+    """Learn from texts with positions or labels, and report held-out scores."""
     geoloc.train(list(inputs), model, **given(settings))
 
 
@@ -91,16 +92,17 @@ def train(inputs: tuple[str, ...], model: str, **settings: Any) -> None:
     without=["areas"],
     epilog=example(
         'geoloc classify -m posts.model --text "stuck on the tube again" --top-k 3 --explain',
+        'geoloc classify --text "landed in Lagos"',
         "geoloc classify new.csv -m posts.model --by user -o users.geojson",
     ),
 )
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1)
-@_model_option(_ANY_MODEL)
+@_model_option(f"{_ANY_MODEL} With none, only place names are used.", required=False)
 @table_output_option
 @click.option("--points", is_flag=True, help="In GeoJSON, write points instead of credible areas.")
 @run_options
 def classify(
-    inputs: tuple[str, ...], model: str, output: str | None, points: bool, **settings: Any
+    inputs: tuple[str, ...], model: str | None, output: str | None, points: bool, **settings: Any
 ) -> None:
     """Locate texts: a table's, a text file's lines, or those given with --text."""
     areas = not points and Path(output or "").suffix.lower() == ".geojson"
@@ -122,7 +124,7 @@ def classify(
 @table_output_option
 @run_options
 def evaluate(inputs: tuple[str, ...], model: str, output: str | None, **settings: Any) -> None:
-    """Score a model on texts with known positions."""
+    """Score a model, with intervals, beside a baseline that ignores the text."""
     write_table(geoloc.evaluate(list(inputs), model, **given(settings)), output)
 
 

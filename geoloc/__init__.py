@@ -10,6 +10,7 @@ lazy from geoloc.base import Geolocator
 lazy from geoloc.kde import KDEGeolocator
 lazy from geoloc.linear import LinearGeolocator
 lazy from geoloc.models import load
+lazy from geoloc.names import NamesGeolocator
 lazy from geoloc.scoring.evaluate import evaluate
 lazy from geoloc.training.prepare import prepare
 lazy from geoloc.training.train import train
@@ -19,6 +20,7 @@ __all__ = [
     "Geolocator",
     "KDEGeolocator",
     "LinearGeolocator",
+    "NamesGeolocator",
     "TransformerGeolocator",
     "classify",
     "classify_batches",

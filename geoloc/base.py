@@ -5,9 +5,9 @@ point, its radius, the regions' probabilities, the credible area, and the model 
 """
 
 import abc
-import dataclasses
+import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,16 +16,18 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 lazy import pandas as pd
 lazy from sklearn.utils import InputTags, Tags, TargetTags
-lazy from threadpoolctl import threadpool_limits
 
-from geoloc.answers.belief import Beliefs
-from geoloc.answers.calibration import level_at, needed_level, radius_at
-from geoloc.answers.credible_areas import area_levels
+from geoloc.answers.answers import Answers
+from geoloc.answers.belief import Beliefs, Loss
+from geoloc.answers.calibration import NO_LEVELS, Levels, radius_at
+from geoloc.answers.checks import Check, best_loss, check_groups, check_texts, errors_km
+from geoloc.answers.groups import GroupCalibration
 from geoloc.answers.sites import Sites, sum_columns
 from geoloc.records import pack, unpack
-from geoloc.training.examples import Examples, text_blocks
-from geoloc.training.regions import NO_REGIONS, RegionSet, RegionSource, make_regions
-from spatialfocus.places.sphere import distance_km
+from geoloc.threads import own_threads
+from geoloc.training.examples import Examples, Folds, text_blocks
+from geoloc.training.given import as_authors, as_positions, as_texts
+from geoloc.training.regions import NO_REGIONS, RegionSet, RegionSource, make_regions, medoid
 from spatialfocus.runtime.container import Container, as_numpy, is_container
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath, check_folder
@@ -33,65 +35,78 @@ from spatialfocus.runtime.threads import thread_map
 from spatialfocus.text.words import Texts, Tokens, as_strings, tokenize
 
 _BLOCK_VALUES = 1 << 22
-_AREA_CHECKS = 3000
-
-
-@dataclasses.dataclass(frozen=True)
-class Answers:
-    """For each text a `lat, lon` pair, the radius around it, and the regions' probabilities."""
-
-    points: np.ndarray
-    radius_km: np.ndarray
-    probabilities: np.ndarray
-
-    @classmethod
-    def join(cls, parts: Iterable[Answers]) -> Answers:
-        fields = zip(*((p.points, p.radius_km, p.probabilities) for p in parts), strict=True)
-        return cls(*map(np.concatenate, fields))
-
-    def take(self, rows: np.ndarray) -> Answers:
-        return Answers(self.points[rows], self.radius_km[rows], self.probabilities[rows])
+# A text that moves less of the belief than this, from that of an empty text, has no clue.
+# With no known word it must move far more, as any letters at all move a little.
+_LEAST_SHIFT, _LEAST_WORDLESS_SHIFT = 0.02, 0.5
 
 
 class Geolocator(abc.ABC):
     """A scikit-learn style estimator from texts to positions.
 
-    A subclass takes its settings as keywords of `__init__`, `seed` among them, and keeps each in
-    an attribute of the same name. It supplies `_fit`, `_posterior`, `_arrays` and `_restore`.
+    A subclass takes its settings as keywords of `__init__`, `seed` and `threads` among them, and
+    keeps each in an attribute. It supplies `_fit`, `_posterior`, `_arrays` and `_restore`.
     """
 
     method: ClassVar[str]
-    format_version: ClassVar[int] = 1
+    format_version: ClassVar[int] = 2
     held_out_share: ClassVar[float] = 0.2
-    most_held_out: ClassVar[int] = 5000
+    most_held_out: ClassVar[int] = 5000  # in one fold
+    # Further folds are held out in turn until so many texts have been checked.
+    wanted_held_out: ClassVar[int] = 4000
+    # Whether a text with no clue still gets a point.
+    guesses: ClassVar[bool] = True
     # One author's n texts count as n to this power of independent ones.
     independence: ClassVar[float] = 0.5
 
     seed: int
+    threads: int | None
     regions_: RegionSet = NO_REGIONS
     sites_: Sites
-    radius_levels_: np.ndarray = np.empty(0)
-    area_levels_: np.ndarray = np.empty(0)
+    loss_: Loss = Loss()
+    levels_: Levels = NO_LEVELS
+    groups_: GroupCalibration = GroupCalibration.of([], [])
+    # The patches' masses for an empty text, and the point that is best without reading any.
+    clueless_: np.ndarray = np.empty(0, np.float32)
+    blind_point_: np.ndarray = np.empty(0)
+    # Scores on texts that were held out in training.
+    held_out_: Mapping[str, float] = frozendict()
     # Where `geoloc.train` took the region labels from, for `geoloc.evaluate` to look there too.
     region_column_: str | None = None
 
-    def fit(self, texts: Texts, positions: ArrayLike, regions: RegionSource = None) -> Self:
-        """Learn from raw texts and their `lat, lon` pairs.
+    def fit(
+        self,
+        texts: Texts,
+        positions: ArrayLike | None = None,
+        regions: RegionSource = None,
+        users: Iterable[object] | None = None,
+    ) -> Self:
+        """Learn from raw texts and their `lat, lon` pairs, or from their labels alone.
 
-        `regions` is a label per text, the path of a GeoJSON file or a number of clusters. A part
-        of the texts is held out at first, to calibrate the probabilities and the radius.
+        `regions` is a label per text, the path of a GeoJSON file or a number of clusters. Parts
+        of the texts are held out in turn, whole `users` at a time, to calibrate the answers.
         """
         texts = as_texts(texts)
-        lat, lon = _as_positions(positions, len(texts))
-        self.regions_, region = make_regions(lat, lon, regions, self.seed)
-        examples = Examples(texts, lat, lon, region)
-        share = min(self.held_out_share, self.most_held_out / len(texts))
-        learned, held_out = examples.hold_out(share, self.seed)
-        with serial_blas():
-            self._fit(learned, held_out)
-            self._calibrate(held_out)
-            self._absorb(examples, held_out)
+        lat, lon = as_positions(positions, len(texts))
+        with own_threads(self.threads):
+            vars(self).pop("log_prior", None)
+            self.regions_, region = make_regions(lat, lon, regions, self.seed)
+            examples = Examples(texts, lat, lon, region, as_authors(users, len(texts)))
+            sizes = self.held_out_share, self.most_held_out, self.wanted_held_out
+            self.blind_point_ = np.empty(0)
+            if self.knows_positions:
+                self.blind_point_ = np.c_[lat, lon][medoid(lat, lon)]
+            self._calibrate(self._fit(examples, Folds.deal(examples, *sizes, self.seed)))
         return self
+
+    @property
+    def knows_positions(self) -> bool:
+        """Whether it learned from positions, and not only from labels."""
+        return self.regions_.are_placed
+
+    @functools.cached_property
+    def log_prior(self) -> np.ndarray:
+        """Of the sites, for an empty text."""
+        return np.log(self._posterior(as_strings([""]))[0] + np.float32(1e-20))
 
     @property
     def classes_(self) -> np.ndarray:
@@ -104,30 +119,50 @@ class Geolocator(abc.ABC):
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """The probability of each region, for each text."""
-        blocks = self.map_posteriors(lambda _, found: self._by_region(found), as_texts(texts))
+        blocks = self.map_posteriors(lambda _, found: self.by_region(found), as_texts(texts))
         return np.concatenate(list(blocks))
 
     def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
         """Everything at once. The radius holds the true place with probability `coverage`."""
         encoded = as_texts(texts).dictionary_encode()
         texts, original = encoded.dictionary, as_numpy(encoded.indices)
-        own = self._own_points(texts)
+        own = self.own_points(texts)
 
         def answer(rows: slice, posterior: np.ndarray) -> Answers:
-            return self.answers(posterior, coverage, None if own is None else own[rows])
+            points = None if own is None else own[rows]
+            return self.answers(posterior, coverage, points, texts=texts[rows])
 
         return Answers.join(self.map_posteriors(answer, texts)).take(original)
 
     def answers(
-        self, posterior: np.ndarray, coverage: float, points: np.ndarray | None = None
+        self,
+        posterior: np.ndarray,
+        coverage: float,
+        points: np.ndarray | None = None,
+        levels: Sequence[Levels] | None = None,
+        texts: pa.Array | None = None,
     ) -> Answers:
-        """As `locate`, from rows of probabilities over the sites."""
-        points, within = self._points_and_rings(posterior, points)
-        radius_km = radius_at(within, needed_level(self.radius_levels_, coverage))
-        return Answers(points, radius_km, self._by_region(posterior))
+        """As `locate`, from rows of probabilities over the sites, and each row's `levels`."""
+        if not self.knows_positions:
+            return Answers.unplaced(self.by_region(posterior))
+        beliefs = Beliefs.pool(self.sites_, posterior)
+        points = beliefs.best_points(self.loss_) if points is None else points
+        needed = np.array([each.of_radius(coverage) for each in levels or [self.levels_]])
+        radius_km = radius_at(beliefs.mass_within(points), needed)
+        has_clue = np.ones(len(points), bool)
+        if len(self.clueless_):
+            shifts = beliefs.shifts(self.clueless_)
+            has_clue = shifts >= _LEAST_SHIFT
+            doubtful = np.flatnonzero(has_clue & (shifts < _LEAST_WORDLESS_SHIFT))
+            if texts is not None and len(doubtful):
+                has_clue[doubtful] = self._knows_a_word(texts.take(doubtful))
+        if not self.guesses:
+            points[~has_clue] = radius_km[~has_clue] = np.nan
+        return Answers(points, radius_km, self.by_region(posterior), has_clue)
 
     def posterior(self, text: str) -> pd.DataFrame:
         """One text's `probability` at each site, with its `lat`, `lon` and `reach_km`."""
+        self.require_positions()
         probability, sites = self._posterior(as_strings([text]))[0], self.sites_
         columns = {"lat": sites.lat, "lon": sites.lon, "reach_km": sites.reach_km}
         return pd.DataFrame(columns | {"probability": probability.astype(float)})
@@ -135,7 +170,7 @@ class Geolocator(abc.ABC):
     def score(self, texts: Texts, positions: ArrayLike) -> float:
         """Minus the median error in km, so that greater is better."""
         predicted = self.predict(texts)
-        truth = _as_positions(positions, len(predicted))
+        truth = as_positions(positions, len(predicted))
         return -float(np.median(errors_km(predicted, *truth)))
 
     def map_posteriors[Result](
@@ -147,8 +182,13 @@ class Geolocator(abc.ABC):
             yield function(slice(0, 0), np.empty((0, len(self.sites_)), np.float32))
             return
         blocks = text_blocks(texts, int(np.clip(_BLOCK_VALUES // len(self.sites_), 1, 4096)))
-        with serial_blas():
+        with own_threads(self.threads):
             yield from thread_map(lambda rows: function(rows, self._posterior(texts[rows])), blocks)
+
+    def require_positions(self) -> None:
+        self._require_fitted()
+        if not self.knows_positions:
+            raise InputError("this model knows only labels: train one on texts with positions")
 
     def words(self, texts: pa.Array) -> Tokens:
         """The parts of texts that an explanation speaks of."""
@@ -193,7 +233,14 @@ class Geolocator(abc.ABC):
         model.region_column_ = container.settings["region_column"]
         model.regions_ = unpack("regions", RegionSet, arrays)
         model.sites_ = unpack("sites", Sites, arrays)
-        model.radius_levels_, model.area_levels_ = arrays["radius_levels"], arrays["area_levels"]
+        if container.version == 1:
+            model.levels_ = Levels.of(arrays["radius_levels"], arrays["area_levels"], np.inf)
+        else:
+            model.levels_ = unpack("levels", Levels, arrays)
+            model.groups_ = unpack("groups", GroupCalibration, arrays)
+            model.clueless_, model.blind_point_ = arrays["clueless"], arrays["blind_point"]
+            model.loss_ = Loss(**container.settings["loss"])
+            model.held_out_ = frozendict(container.settings["held_out"])
         model._restore(arrays)
         return model
 
@@ -207,13 +254,8 @@ class Geolocator(abc.ABC):
         return Tags(None, targets, input_tags=InputTags(two_d_array=False, string=True))
 
     @abc.abstractmethod
-    def _fit(self, examples: Examples, held_out: Examples) -> None:
-        """Learn from `examples` and set `sites_`. `held_out`, maybe empty, is only for tuning."""
-
-    def _absorb(self, examples: Examples, held_out: Examples) -> None:
-        """After calibration, learn the held-out part too. `examples` includes it."""
-        if len(held_out):
-            self._fit(examples, held_out.take(np.empty(0, int)))
+    def _fit(self, examples: Examples, folds: Folds) -> list[Check]:
+        """Learn from `examples` and set `sites_`. The checks are for the `folds`, maybe none."""
 
     @abc.abstractmethod
     def _posterior(self, texts: pa.Array) -> np.ndarray:
@@ -227,86 +269,60 @@ class Geolocator(abc.ABC):
     def _restore(self, arrays: Mapping[str, Any]) -> None:
         """The inverse of `_arrays`. The settings, `regions_` and `sites_` are already in place."""
 
+    def _stored_params(self) -> dict[str, Any]:
+        return self.get_params() | {"threads": None}
+
     def _require_fitted(self) -> None:
         if not hasattr(self, "sites_"):
             raise InputError("this geolocator has learned nothing yet: call fit, or load a model")
 
+    def _knows_a_word(self, texts: pa.Array) -> np.ndarray:
+        return np.ones(len(texts), bool)
+
     def _tokens(self, texts: pa.Array) -> Tokens:
         return tokenize(texts, keep_contacts=True)
 
-    def _own_points(self, texts: pa.Array) -> np.ndarray | None:
+    def own_points(self, texts: pa.Array) -> np.ndarray | None:
         """The answers of a method that does not take them from the posterior over its sites."""
         return None
 
-    def _points_and_rings(
-        self, posterior: np.ndarray, points: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The answer for each row of a posterior, unless given, and the mass in rings round it."""
-        beliefs = Beliefs.pool(self.sites_, posterior)
-        points = beliefs.best_points() if points is None else points
-        return points, beliefs.mass_within(points)
-
-    def _by_region(self, posterior: np.ndarray) -> np.ndarray:
+    def by_region(self, posterior: np.ndarray) -> np.ndarray:
         return sum_columns(posterior, self.sites_.region, len(self.regions_))
 
-    def _calibrate(self, held_out: Examples) -> None:
-        """Record how much of the posterior it took to hold each held-out position."""
-        own = self._own_points(held_out.texts)
+    def _choose_loss(self, checks: list[Check]) -> Loss:
+        return best_loss(checks, self.blind_point_)
 
-        def levels(rows: slice, posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            lat, lon = held_out.lat[rows], held_out.lon[rows]
-            points, within = self._points_and_rings(posterior, None if own is None else own[rows])
-            few = slice(None, None, 1 + len(held_out) // _AREA_CHECKS)
-            return (
-                level_at(within, errors_km(points, lat, lon)),
-                area_levels(self.sites_, posterior[few], lat[few], lon[few]),
-            )
-
-        found = list(self.map_posteriors(levels, held_out.texts))
-        self.radius_levels_, self.area_levels_ = (
-            np.sort(np.concatenate(part)) for part in zip(*found, strict=True)
+    def _calibrate(self, checks: list[Check]) -> None:
+        self.loss_, self.levels_, self.held_out_ = Loss(0.5), NO_LEVELS, frozendict()
+        self.groups_, self.clueless_ = Geolocator.groups_, Geolocator.clueless_
+        if self.knows_positions:
+            self.clueless_ = Beliefs.patch_masses(self.sites_, np.exp(self.log_prior))
+        if not checks:
+            return
+        if self.knows_positions:
+            self.loss_ = self._choose_loss(checks)
+        for check in checks:
+            check.model.loss_ = self.loss_
+        self.levels_, found = check_texts(checks)
+        self.groups_ = check_groups(checks)
+        lat, lon, region = (
+            np.concatenate([getattr(check.examples, name) for check in checks])
+            for name in ("lat", "lon", "region")
         )
+        scores = {"texts": len(region), "top1": 100 * found["right"].mean()}
+        scores["baseline_top1"] = 100 * np.mean(region == self.regions_.counts.argmax())
+        if self.knows_positions:
+            blind = errors_km(self.blind_point_[None], lat, lon)
+            for prefix, km in (("", found["error"]), ("baseline_", blind)):
+                scores |= {f"{prefix}median_km": np.median(km), f"{prefix}mean_km": km.mean()}
+        self.held_out_ = frozendict({name: float(value) for name, value in scores.items()})
 
     def _container(self) -> Container:
         self._require_fitted()
         arrays = pack("regions", self.regions_) | pack("sites", self.sites_) | self._arrays()
-        arrays |= {"radius_levels": self.radius_levels_, "area_levels": self.area_levels_}
-        plain = {name: np.asarray(value).tolist() for name, value in self.get_params().items()}
-        settings = {"settings": plain, "region_column": self.region_column_}
+        arrays |= pack("levels", self.levels_) | pack("groups", self.groups_)
+        arrays |= {"clueless": self.clueless_, "blind_point": self.blind_point_}
+        plain = {name: np.asarray(value).tolist() for name, value in self._stored_params().items()}
+        settings: dict[str, Any] = {"settings": plain, "region_column": self.region_column_}
+        settings |= {"loss": vars(self.loss_), "held_out": dict(self.held_out_)}
         return Container(self.kind(), self.format_version, settings, arrays)
-
-
-def errors_km(points: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """How far each `lat, lon` pair is from its true position."""
-    return distance_km(points[:, 0], points[:, 1], lat, lon)
-
-
-def serial_blas() -> Any:
-    """A context without BLAS's own threads, which would fight ours and change the rounding."""
-    return threadpool_limits(1, "blas")
-
-
-def as_texts(texts: Texts) -> pa.Array:
-    """As `as_strings`, but refusing a lone string or a whole table."""
-    if getattr(texts, "shape", ())[1:] == (1,):
-        texts = np.asarray(texts)[:, 0]
-    if isinstance(texts, str) or getattr(texts, "ndim", 1) != 1:
-        raise InputError("the texts must be a list or a single column of strings")
-    try:
-        return as_strings(texts)
-    except (pa.ArrowException, UnicodeError) as error:
-        raise InputError(f"the texts must be valid Unicode strings: {error}") from error
-
-
-def _as_positions(positions: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
-    pairs = np.asarray(positions, float)
-    first, *_ = (str(name).lower() for name in getattr(positions, "columns", ["lat"]))
-    if first in ("lon", "lng", "long", "longitude"):
-        pairs = pairs[:, ::-1]
-    if not count:
-        raise InputError("there are no texts")
-    if pairs.shape != (count, 2):
-        raise InputError(f"{count:,} texts need as many lat, lon pairs, not shape {pairs.shape}")
-    if len(bad := np.flatnonzero(~(np.abs(pairs) <= (90, 180)).all(axis=1))):
-        raise InputError(f"position {bad[0]} is {pairs[bad[0]].tolist()}, which is no lat, lon")
-    return pairs[:, 0].copy(), pairs[:, 1].copy()

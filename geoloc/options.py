@@ -9,6 +9,7 @@ from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import Option, keywords_of
 
 DEFAULT_COVERAGE = 0.9
+_CHOSEN = "chosen from the data"
 
 type RegionsOption = Annotated[
     int | StrPath | None,
@@ -27,10 +28,14 @@ type MinConfidence = Annotated[
     float | None,
     Option("Give no answer where the best region is less likely than this.", "P", within=(0, 1)),
 ]
+type Threads = Annotated[
+    int | None, Option("Threads to use.", "N", by_default="one per core", within=(1, math.inf))
+]
 type By = Annotated[str | None, Option("One answer for all the texts of, say, a user.", "COLUMN")]
 
 
 class DocumentKeywords(ReadKeywords, total=False):
+    threads: Threads
     feature_lines: Annotated[
         bool, Option("The input is the C program's lat,lon,feature,... lines.", default=False)
     ]
@@ -46,7 +51,7 @@ class MethodKeywords(TypedDict, total=False):
     seed: Seed
     epochs: Annotated[
         int | None,
-        Option("linear, transformer: passes over the texts.", "N", by_default="1 to 3; 3"),
+        Option("linear, transformer: passes over the texts.", "N", by_default="as suits; 3"),
     ]
     width: Annotated[int, _count("linear: the hidden layer's size.", "128")]
     max_features: Annotated[int, _count("linear: how many features get a vector.", "300000")]
@@ -61,11 +66,19 @@ class MethodKeywords(TypedDict, total=False):
         StrPath | None,
         Option("transformer: the state to resume from.", "FILE", by_default="MODEL.checkpoint"),
     ]
-    cell_size: Annotated[float | None, Option("kde: the grid's step.", "DEGREES", 1)]
-    sigma: Annotated[float | None, Option("kde: the kernel's width.", "DEGREES", 3)]
-    prior: Annotated[float | None, Option("kde: a feature's pseudo-count in a cell.", "P", 0.01)]
-    threshold: Annotated[int | None, Option("kde: keep features that occur N times.", "N", 1)]
-    tune: Annotated[bool, Option("kde: choose those four on held-out texts.")]
+    cell_size: Annotated[
+        float | None, Option("kde: the grid's step.", "DEGREES", by_default=_CHOSEN)
+    ]
+    sigma: Annotated[
+        float | None, Option("kde: the kernel's width.", "DEGREES", by_default=_CHOSEN)
+    ]
+    prior: Annotated[
+        float | None, Option("kde: a feature's pseudo-count in a cell.", "P", by_default=_CHOSEN)
+    ]
+    threshold: Annotated[
+        int | None, Option("kde: keep features that occur N times.", "N", by_default=_CHOSEN)
+    ]
+    tune: Annotated[bool, Option("kde: search those four widely, from any that are given.")]
     kde: Annotated[bool, Option("kde: smooth the counts.", default=True)]
     stop_words: Annotated[Sequence[str] | StrPath | None, Option("kde: features to leave out.")]
     unknown: Annotated[bool, Option("kde: give unseen features no mass instead of skipping them.")]

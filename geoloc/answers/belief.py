@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoloc.answers.sites import Sites
-from spatialfocus.places.sphere import chord_to_km, to_vectors
+from spatialfocus.places.sphere import EARTH_RADIUS_KM, chord_to_km, to_vectors
 from spatialfocus.runtime.kernels import kernel, lean_kernel
 
 # Sites with no more of the posterior than this are pooled into their patches.
@@ -22,6 +22,20 @@ RING_EDGES_KM = chord_to_km(
 ).astype(float)
 # A little belief is kept for every ring, so that any level has a radius and any error a level.
 _DOUBT = 0.01
+MISSES = 8.0
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What an answer minimises: an expected `power` of its error, with 0 for the logarithm.
+
+    The logarithm levels off within `near_km` and beyond `far_km`, where a miss is just a miss.
+    A power of MISSES counts only the misses by more than about `far_km`.
+    """
+
+    power: float = 0.0
+    near_km: float = 0.0
+    far_km: float = 0.0  # or never
 
 
 @dataclass(frozen=True)
@@ -41,9 +55,20 @@ class Beliefs:
         _pool(np.ascontiguousarray(posterior), patches.of_site, masses, heavy, counts)
         return cls(sites, masses, heavy, counts)
 
-    def best_points(self) -> np.ndarray:
-        """For each text, the `lat, lon` of the site with the least expected log distance."""
-        best = _least_log_distance(*self._arrays, self.sites.patches.middles)
+    @staticmethod
+    def patch_masses(sites: Sites, masses: np.ndarray) -> np.ndarray:
+        return np.bincount(sites.patches.of_site, masses).astype(np.float32)
+
+    def shifts(self, other: np.ndarray) -> np.ndarray:
+        """For each text, the share of its mass that must move to make the `other` patch masses."""
+        return _shifts(
+            self.masses, self.heavy, self.counts, self.sites.patches.of_site, other.copy()
+        )
+
+    def best_points(self, loss: Loss) -> np.ndarray:
+        """For each text, the `lat, lon` of the site with the least expected loss."""
+        near, far = (np.float32((km / EARTH_RADIUS_KM) ** 2) for km in (loss.near_km, loss.far_km))
+        best = _least_loss(*self._arrays, self.sites.patches.middles, float(loss.power), near, far)
         return np.c_[self.sites.lat[best], self.sites.lon[best]]
 
     def mass_within(self, points: np.ndarray) -> np.ndarray:
@@ -90,6 +115,23 @@ def _pool(
 
 
 @kernel
+def _shifts(
+    masses: np.ndarray, heavy: np.ndarray, counts: np.ndarray, patch: np.ndarray, other: np.ndarray
+) -> np.ndarray:
+    shifts, gaps = np.empty(len(masses), np.float32), np.empty(len(other), np.float32)
+    for row in range(len(masses)):
+        for number in range(len(other)):
+            gaps[number] = masses[row, number] - other[number]
+        for number in range(counts[row]):
+            gaps[patch[heavy[row, number]]] += masses[row, len(other) + number]
+        total = np.float32(0)
+        for number in range(len(other)):
+            total += abs(gaps[number])
+        shifts[row] = total / 2
+    return shifts
+
+
+@kernel
 def _room_for_discs(discs: np.ndarray) -> np.ndarray:
     room = np.empty((4, discs.shape[1] + _MOST_HEAVY), np.float32)
     for axis in range(4):
@@ -109,15 +151,18 @@ def _add_discs(room: np.ndarray, site_discs: np.ndarray, heavy: np.ndarray) -> i
 
 
 @kernel
-def _least_log_distance(
+def _least_loss(
     masses: np.ndarray,
     heavy: np.ndarray,
     counts: np.ndarray,
     discs: np.ndarray,
     site_discs: np.ndarray,
     middles: np.ndarray,
+    power: float,
+    near: np.float32,
+    far: np.float32,
 ) -> np.ndarray:
-    """Minimise the sum of mass * log(chord^2 + blur) over the sites that have a fair chance."""
+    """Minimise the sum of mass * loss(chord^2 + blur) over the sites that have a fair chance."""
     best, room = np.empty(len(masses), np.int64), _room_for_discs(discs)
     xs, ys, zs, blurs = room[0], room[1], room[2], room[3]
     for row in range(len(masses)):
@@ -125,8 +170,10 @@ def _least_log_distance(
         heaviest, least, best[row] = np.float32(0), np.float32(np.inf), 0
         for number in range(count):
             heaviest = max(heaviest, own[number])
+        # The higher the power, the likelier the best answer lies between the likely places.
+        bar = heaviest / 16 if power == 0 else min(heaviest / 16, (1 - power) / 500)
         for number in range(count):
-            if own[number] < heaviest / 16:
+            if own[number] < bar:
                 continue
             site = middles[number] if number < len(middles) else heavy[row, number - len(middles)]
             x, y, z = site_discs[site, 0], site_discs[site, 1], site_discs[site, 2]
@@ -134,8 +181,18 @@ def _least_log_distance(
             for other in range(count):
                 dx, dy, dz = xs[other] - x, ys[other] - y, zs[other] - z
                 squared = np.float32(dx * dx + dy * dy + dz * dz + blurs[other])
-                # A float's bits, read as a whole number, are its logarithm to within 6%.
-                loss += own[other] * np.float32(squared.view(np.int32))
+                if power == 0:
+                    # A float's bits, read as a whole number, are its logarithm to within 6%.
+                    bits = np.float32(squared + near).view(np.int32)
+                    ceiling = np.float32(squared + far).view(np.int32) if far else np.int32(0)
+                    loss += own[other] * np.float32(np.int32(bits - ceiling))
+                elif power == MISSES:
+                    ratio = (far / squared) * (far / squared)
+                    loss += own[other] / (np.float32(1) + ratio * ratio)
+                elif power == 1:
+                    loss += own[other] * np.sqrt(squared)
+                else:
+                    loss += own[other] * np.sqrt(np.sqrt(squared))
             if loss < least:
                 least, best[row] = loss, site
     return best

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from geoloc.answers.calibration import needed_level
+from geoloc.answers.answers import Answers
+from geoloc.answers.calibration import Levels
 from geoloc.answers.credible_areas import credible_area
 from geoloc.answers.explain import explain
 from geoloc.answers.groups import Groups, group_posteriors
-from geoloc.base import Answers, Geolocator, as_texts
+from geoloc.base import Geolocator
 from geoloc.models import load
 from geoloc.options import (
     DEFAULT_COVERAGE,
@@ -23,6 +24,8 @@ from geoloc.options import (
     MinConfidence,
     split_options,
 )
+from geoloc.threads import own_threads
+from geoloc.training.given import as_texts
 from spatialfocus.counts.options import Cluster
 from spatialfocus.places import nearest_names
 from spatialfocus.runtime.cluster import open_workers
@@ -30,9 +33,11 @@ from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.options import Option, with_options
 from spatialfocus.runtime.output import GEOMETRY
+from spatialfocus.runtime.progress import note
 from spatialfocus.runtime.threads import slices
 from spatialfocus.text.words import as_strings
 lazy from geoloc.answers.plot import save_plot
+lazy from geoloc.names import NamesGeolocator
 lazy from geoloc.training.documents import join_batches, stream_documents
 lazy from spatialfocus.reading import Inputs
 
@@ -71,6 +76,8 @@ class Request:
     def check(self, model: Geolocator) -> None:
         if not 0 < self.coverage < 1:
             raise InputError(f"--coverage must lie between 0 and 1, not {self.coverage}")
+        if self.areas:
+            model.require_positions()
         if (self.top_k or self.min_confidence) and not len(model.regions_):
             raise InputError(
                 "--top-k and --min-confidence need a model with regions: make one with geoloc train"
@@ -86,7 +93,8 @@ def classify(
     """Locate each document of `inputs`, or each of `text=[...]`, in order.
 
     The columns are `lat`, `lon`, `place`, `radius_km`, `region` and `probability`. The result for
-    a DataFrame or a Series of texts has its index, so it can be joined back.
+    a DataFrame or a Series of texts has its index, so it can be joined back. With no `model`,
+    only the places that a text names are used.
     """
     given = inputs if inputs is not None else options.get("text")
     if isinstance(inputs, pd.Series):
@@ -106,16 +114,31 @@ def classify_batches(
 ) -> Iterator[pd.DataFrame]:
     """The rows of `classify`, a table at a time."""
     reading, asked = split_options(options)
+    asked["areas"] = reading.pop("areas", False)  # texts to classify have no areas to read
+    with own_threads(reading.pop("threads", None)):
+        yield from _classify(inputs, model, reading, asked)
+
+
+def _classify(
+    inputs: Inputs | None,
+    model: StrPath | Geolocator | None,
+    reading: dict[str, Any],
+    asked: dict[str, Any],
+) -> Iterator[pd.DataFrame]:
     text, by, plot, cluster = (asked.pop(name, None) for name in ("text", "by", "plot", "cluster"))
     keep = asked.pop("keep", ())
-    if model is None or (inputs is None) == (text is None):
-        raise InputError("give a model, and either an INPUT or --text")
+    if (inputs is None) == (text is None):
+        raise InputError("give either an INPUT or --text")
     keep = [keep] if isinstance(keep, str) else list(keep)
     if by and (keep or plot or cluster):
         raise InputError("--by cannot be combined with --keep, --plot or --cluster")
     if text is not None and (by or keep):
         raise InputError("--text has no columns for --by or --keep: give an INPUT instead")
-    model, request = load(model), Request(**asked)
+    if model is None:
+        note(
+            "With no --model, texts are located by the places that they name, and by nothing else."
+        )
+    model, request = NamesGeolocator() if model is None else load(model), Request(**asked)
     request.check(model)
     if text is not None:
         batches = iter(
@@ -158,7 +181,9 @@ def _classify_piece(
     leading = {name.partition(":")[2]: batch[name].to_pandas() for name in batch.schema.names[1:]}
     trailing: dict[str, Any] = {"words": explain(model, texts)} if request.explain else {}
     if request.areas:
-        blocks = model.map_posteriors(lambda _, found: _areas(model, request, found), texts)
+        blocks = model.map_posteriors(
+            lambda _, found: _areas(model, request, found, [model.levels_] * len(found)), texts
+        )
         trailing[GEOMETRY] = np.concatenate(list(blocks))
     return _table(model, request, model.locate(texts, request.coverage), before, leading, trailing)
 
@@ -168,7 +193,7 @@ def _classify_groups(
 ) -> Iterator[pd.DataFrame]:
     texts, groups = as_strings(table["text"]), Groups.by(table.columns[-1])
     members, before = groups.members(), 0
-    for posterior in group_posteriors(model, texts, groups):
+    for posterior, levels in group_posteriors(model, texts, groups):
         rows = slice(before, before + len(posterior))
         leading = {by: groups.names[rows], "texts": [len(each) for each in members[rows]]}
         trailing: dict[str, Any] = {}
@@ -176,15 +201,20 @@ def _classify_groups(
             joined = [" ".join(texts.take(each).tolist()) for each in members[rows]]
             trailing["words"] = explain(model, as_strings(joined))
         if request.areas:
-            trailing[GEOMETRY] = _areas(model, request, posterior)
-        answers = model.answers(posterior, request.coverage)
+            trailing[GEOMETRY] = _areas(model, request, posterior, levels)
+        answers = model.answers(posterior, request.coverage, levels=levels)
         yield _table(model, request, answers, before, leading, trailing)
         before = rows.stop
 
 
-def _areas(model: Geolocator, request: Request, posterior: np.ndarray) -> np.ndarray:
-    level = needed_level(model.area_levels_, request.coverage)
-    return np.array([credible_area(model.sites_, masses, level) for masses in posterior], object)
+def _areas(
+    model: Geolocator, request: Request, posterior: np.ndarray, levels: list[Levels]
+) -> np.ndarray:
+    needed = (each.of_area(request.coverage) for each in levels)
+    return np.array(
+        list(map(credible_area, [model.sites_] * len(levels), posterior, needed, strict=True)),
+        object,
+    )
 
 
 def _table(
@@ -206,7 +236,9 @@ def _table(
     columns |= {
         "lat": lat.round(5)[document],
         "lon": lon.round(5)[document],
-        "place": pd.array(nearest_names(lat, lon), "string")[document],
+        "place": pd.array(nearest_names(np.where(answers.has_clue, lat, np.nan), lon), "string")[
+            document
+        ],
         "radius_km": np.ceil(10 * answers.radius_km[document]) / 10,
     }
     if len(regions):
@@ -214,12 +246,16 @@ def _table(
         columns["region"] = pd.array(regions.labels, "string")[region]
         columns["probability"] = answers.probabilities[document, region].astype(float).round(5)
         if request.top_k:
-            columns["region_place"] = pd.array(regions.places, "string")[region]
+            columns["region_place"] = pd.array(
+                [place or None for place in regions.places], "string"
+            )[region]
             columns["region_lat"] = regions.lat.round(5)[region]
             columns["region_lon"] = regions.lon.round(5)[region]
     for name, values in trailing.items():
         columns[name] = (values if name == GEOMETRY else pd.array(values, "string"))[document]
     table = pd.DataFrame(columns)
+    if GEOMETRY in table:
+        table.loc[table["lat"].isna(), GEOMETRY] = None
     if request.min_confidence:
         unsure = answers.probabilities.max(axis=1)[document] < request.min_confidence
         table.loc[unsure, table.columns.difference(["document", "rank", "probability"])] = None

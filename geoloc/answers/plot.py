@@ -26,7 +26,10 @@ def plot(
 ) -> Axes:
     """Draw a text's probabilities with its answer and radius, by default in a new pyplot figure."""
     model = load(model)
+    model.require_positions()
     found = model.locate([text], coverage)
+    if pd.isna(found.radius_km[0]):
+        raise InputError("the text names no place, so there is nothing to map without a --model")
     answer = pd.Series([*found.points[0], found.radius_km[0]], ["lat", "lon", "radius_km"])
     return draw_posterior(ax, model.posterior(text), answer, text, extent=extent)
 

@@ -102,6 +102,10 @@ def gather_sites(
     lat: np.ndarray, lon: np.ndarray, region: np.ndarray, most: int
 ) -> tuple[Sites, np.ndarray]:
     """Sites for examples, one per region and occupied cell in that order, and each example's."""
+    if np.isnan(lat).any():  # the examples have only labels
+        own, site = np.unique(region, return_inverse=True)
+        unknown = np.full(len(own), np.nan)
+        return Sites(unknown, unknown, unknown, own.astype(np.int32)), site
     cell = occupied_cells(lat, lon, most)
     _, first, site = np.unique(
         region.astype(np.int64) * (cell.max() + 1) + cell, return_index=True, return_inverse=True

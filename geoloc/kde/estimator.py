@@ -1,37 +1,51 @@
 """The KDE grid classifier as a scikit-learn style estimator."""
 
+import copy
+import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from geoloc.answers.calibration import best_sharpness, softmax
+from geoloc.answers.belief import MISSES, Loss
+from geoloc.answers.calibration import best_sharpness, best_weights, softmax
+from geoloc.answers.checks import Check, errors_km
 from geoloc.answers.sites import gather_sites
-from geoloc.base import Geolocator, as_texts
+from geoloc.base import Geolocator
 from geoloc.classic.lines import read_stop_words, split_features
 from geoloc.kde import files
+from geoloc.kde.likeness import WIDTHS, Likeness
 from geoloc.kde.local_words import local_words
 from geoloc.kde.model import KDEModel, keep_features
 from geoloc.kde.scoring import Scoring, best_points, evidence, posteriors
 from geoloc.kde.smoothing import Smoothing
-from geoloc.kde.tuning import Choice, tune
-from geoloc.training.examples import Examples
+from geoloc.kde.tuning import SETTINGS, Choice, TuningFold, starting_choice, tune
+from geoloc.records import pack, unpack
+from geoloc.threads import own_threads
+from geoloc.training.examples import Examples, Folds
+from geoloc.training.given import as_texts
+from spatialfocus.places.sphere import KM_PER_DEGREE
 from spatialfocus.runtime.container import Container
+from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath
 from spatialfocus.runtime.progress import note, warn
 from spatialfocus.text.words import Texts, Tokens, as_strings, tokenize
 
 _MOST_SITES = 2048
 _FEWEST_TO_TUNE_ON = 20
+_WANTED_TO_TUNE_ON = 500
+_MOST_TEXTS_FOR_LIKENESS = 20_000
 
 
 class KDEGeolocator(Geolocator):
     """Answers with the best cell of a grid, where each word's mass is smoothed by a Gaussian.
 
-    The defaults are those of the C program `geoloc`.
+    Those of `cell_size`, `sigma`, `prior` and `threshold` that are not given start from the
+    data's extent and are chosen on held-out texts. They are then in `tuned_`, and all that was
+    tried in `trials_`. Given a whole grid, the rest are the defaults of the C program `geoloc`.
 
     Parameters
     ----------
@@ -40,12 +54,12 @@ class KDEGeolocator(Geolocator):
     threshold : keep the features with at least this many occurrences.
     stop_words : features to leave out, or the path of a file of them.
     prior, unknown, kullback_leibler, centroid : see `Scoring`. They may be set after `fit`.
-    tune : start from `cell_size`, `sigma`, `prior` and `threshold`, and choose better ones on
-        held-out texts. They are then in `tuned_`, and everything that was tried in `trials_`.
+    tune : choose all four, starting from those that are given, and search for longer.
     local_words : keep only this many words, those with the strongest spatial focus.
     pretokenized : texts are features separated by commas or spaces, to be taken as they are.
 
-    >>> model = KDEGeolocator().fit(["go sox", "go cubs"], [(42.4, -71.1), (41.9, -87.6)])
+    >>> model = KDEGeolocator(cell_size=1, sigma=3)
+    >>> model = model.fit(["go sox", "go cubs"], [(42.4, -71.1), (41.9, -87.6)])
     >>> model.predict(["Sox win!"])
     array([[ 42.5, -71.5]])
     """
@@ -57,17 +71,20 @@ class KDEGeolocator(Geolocator):
     model_: KDEModel
     tuned_: Choice | None = None
     trials_: dict[Choice, float]
-    _local: pa.Array | None
+    _sharpness: float
+    # On few texts, if the grid was ours to choose: a second opinion, and its weight at each width.
+    _likeness: Likeness | None = None
+    _likeness_weights: np.ndarray = np.empty(0)
 
     def __init__(
         self,
         *,
-        cell_size: float = 1.0,
-        sigma: float = 3.0,
+        cell_size: float | None = None,
+        sigma: float | None = None,
         kde: bool = True,
-        threshold: int = 1,
+        threshold: int | None = None,
         stop_words: Sequence[str] | StrPath | None = None,
-        prior: float = 0.01,
+        prior: float | None = None,
         unknown: bool = False,
         kullback_leibler: bool = False,
         centroid: bool = False,
@@ -75,6 +92,7 @@ class KDEGeolocator(Geolocator):
         local_words: int | None = None,
         pretokenized: bool = False,
         seed: int = 0,
+        threads: int | None = None,
     ) -> None:
         self.cell_size = cell_size
         self.sigma = sigma
@@ -89,6 +107,7 @@ class KDEGeolocator(Geolocator):
         self.local_words = local_words
         self.pretokenized = pretokenized
         self.seed = seed
+        self.threads = threads
 
     @property
     def vocabulary_(self) -> list[str]:
@@ -96,8 +115,9 @@ class KDEGeolocator(Geolocator):
         return self.model_.vocabulary.tolist()
 
     def predict(self, texts: Texts) -> np.ndarray:
-        """The `lat, lon` of each text's best cell."""
-        return self._own_points(as_texts(texts))
+        """The `lat, lon` of each text's best cell, or of its best site if that proved better."""
+        points = self.own_points(as_texts(texts))
+        return super().predict(texts) if points is None else points
 
     def posterior_grids(self, texts: Texts) -> Iterator[np.ndarray]:
         """For each text, every cell's uncalibrated probability, with the south in row 0."""
@@ -130,56 +150,116 @@ class KDEGeolocator(Geolocator):
 
     @property
     def _scoring(self) -> Scoring:
+        prior = self.prior
+        if self.tuned_ and (prior is None or self.tune):
+            prior = self.tuned_.prior
         return Scoring(
-            prior=float(self.tuned_.prior if self.tuned_ else self.prior),
+            prior=Scoring.prior if prior is None else float(prior),
             unknown=bool(self.unknown),
             kullback_leibler=bool(self.kullback_leibler),
             centroid=bool(self.centroid),
         )
 
-    def _fit(self, examples: Examples, held_out: Examples) -> None:
-        self.tuned_, self._local, self._sharpness = None, None, 1.0
-        self._learn(examples, held_out if self.tune else None)
-        if len(held_out):
-            truth = self.sites_.nearest(held_out.lat, held_out.lon)
-            self._sharpness = best_sharpness(self._site_scores(held_out.texts), truth)
-
-    def _absorb(self, examples: Examples, held_out: Examples) -> None:
-        """Count again, with the words and the settings that `_fit` chose."""
-        self._learn(examples, None)
-
-    def _learn(self, examples: Examples, to_tune_on: Examples | None) -> None:
-        smoothing = Smoothing.of_cell_size(self.cell_size, float(self.sigma) if self.kde else None)
-        start = Choice(smoothing.columns, smoothing.sigma, int(self.threshold), self._scoring.prior)
+    def _fit(self, examples: Examples, folds: Folds) -> list[Check]:
+        if not self.knows_positions:
+            raise InputError("the kde method needs positions: for labels alone, drop --method")
         tokens = keep_features(self._tokens(examples.texts), 1, self._stop_words())
         if self.local_words is not None:
-            if self._local is None:
-                lat, lon = examples.lat, examples.lon
-                self._local = local_words(tokens, lat, lon, self.local_words, self.threshold)
-            tokens = tokens.renumber(self._local)
+            rows, least = folds.others(0), self.threshold or 1
+            known = _take(tokens, rows), examples.lat[rows], examples.lon[rows]
+            tokens = tokens.renumber(local_words(*known, self.local_words, least))
 
-        def train(smoothing: Smoothing, threshold: int) -> KDEModel:
-            kept = keep_features(tokens, threshold)
-            return KDEModel.train(kept, examples.lat, examples.lon, smoothing)
-
-        if to_tune_on is not None and len(to_tune_on) < _FEWEST_TO_TUNE_ON:
-            warn("there are too few texts to tune on, so the settings stay as they are")
-        elif to_tune_on is not None:
-            checks = self._tokens(to_tune_on.texts), to_tune_on.lat, to_tune_on.lon
-            self.trials_ = tune(start, train, self._scoring, *checks)
-            *_, self.tuned_ = self.trials_
-            before, after = self.trials_[start], self.trials_[self.tuned_]
-            note(
-                f"Chose {self.tuned_}: on {len(to_tune_on):,} held-out texts the typical "
-                f"error goes from {before:,.1f} to {after:,.1f} km."
+        def trainer(rows: np.ndarray) -> Callable[[Smoothing, int], KDEModel]:
+            own, lat, lon = _take(tokens, rows), examples.lat[rows], examples.lon[rows]
+            return lambda smoothing, least: KDEModel.train(
+                keep_features(own, least), lat, lon, smoothing
             )
-        choice = self.tuned_ or start
-        self.model_ = train(choice.smoothing, choice.threshold)
-        self._place_sites(examples.lat, examples.lon, examples.region, np.ones(len(examples)))
+
+        def learn(model: Self, rows: np.ndarray) -> Self:
+            model.model_ = trainer(rows)(choice.smoothing, choice.threshold)
+            own = examples.take(rows)
+            site = model._place_sites(own.lat, own.lon, own.region, np.ones(len(rows)))
+            if with_likeness:
+                known = _take(tokens, rows).renumber(model.model_.vocabulary)
+                model._likeness = Likeness.learn(known, own, model.sites_, site)
+            return model
+
+        vars(self).pop("_kernels", None)
+        self._likeness, self._sharpness, self.loss_ = None, 1.0, Loss()
+        choice = self._choose(examples, folds, trainer)
+        is_plain = not self.tuned_ or self.kullback_leibler or self.centroid or not self.kde
+        with_likeness = (
+            len(folds) > 0 and len(examples) <= _MOST_TEXTS_FOR_LIKENESS and not is_plain
+        )
+        stand_ins = [learn(copy.copy(self), folds.others(fold)) for fold in range(len(folds))]
+        held_out = [examples.take(folds.rows(fold)) for fold in range(len(folds))]
+        learn(self, np.arange(len(examples)))
+        if stand_ins:
+            first, checked = stand_ins[0], held_out[0]
+            truth = first.sites_.nearest(checked.lat, checked.lon)
+            scores = first._site_scores(checked.texts)
+            if with_likeness:
+                shares = np.broadcast_to(first._site_log_shares, scores.shape)
+                terms = np.stack([scores, *first._likeness_scores(checked.texts), shares])
+                weights = best_weights(terms, truth, np.r_[np.zeros(len(WIDTHS) + 1), 1])[0]
+                self._sharpness, self._likeness_weights = float(weights[0]), weights[1:]
+            else:
+                self._sharpness = best_sharpness(scores, truth)
+        for model in stand_ins:
+            model._sharpness, model._likeness_weights = self._sharpness, self._likeness_weights
+        return list(map(Check, stand_ins, held_out, strict=True))
+
+    def _choose_loss(self, checks: list[Check]) -> Loss:
+        """The best cell, unless the site likeliest to beat a constant point has a lower median."""
+        if self._likeness is None:
+            return Loss()
+
+        def median_km(loss: Loss | None) -> float:
+            errors = []
+            for check in checks:
+                check.model.loss_, own = loss or Loss(), check.examples
+                points = check.model.predict(own.texts) if loss else self.blind_point_[None]
+                errors.append(errors_km(points, own.lat, own.lon))
+            return float(np.median(np.concatenate(errors)))
+
+        return min(Loss(), Loss(MISSES, far_km=0.85 * median_km(None) + 0.1), key=median_km)
+
+    def _choose(
+        self,
+        examples: Examples,
+        folds: Folds,
+        trainer: Callable[[np.ndarray], Callable[[Smoothing, int], KDEModel]],
+    ) -> Choice:
+        given = {name: getattr(self, name) for name in SETTINGS}
+        free = [name for name in SETTINGS if self.tune or given[name] is None]
+        extent_km = errors_km(self.blind_point_[None], examples.lat, examples.lon).mean()
+        self.tuned_, start = None, starting_choice(extent_km, smooth=bool(self.kde), **given)
+        if "cell_size" not in free and ("sigma" not in free or not self.kde):
+            return start
+        self.tuned_, checks = start, list[TuningFold]()
+        for fold in range(len(folds)):
+            if sum(len(check.lat) for check in checks) < _WANTED_TO_TUNE_ON:
+                own = examples.take(folds.rows(fold))
+                checks.append(
+                    TuningFold(
+                        trainer(folds.others(fold)), self._tokens(own.texts), own.lat, own.lon
+                    )
+                )
+        if (texts := sum(len(check.lat) for check in checks)) < _FEWEST_TO_TUNE_ON:
+            (warn if self.tune else note)(f"There are too few texts to tune on: using {start}.")
+            return start
+        self.trials_ = tune(start, free, checks, self._scoring, rounds=3 if self.tune else 1)
+        *_, self.tuned_ = self.trials_
+        before, after = self.trials_[start], self.trials_[self.tuned_]
+        note(
+            f"Chose {self.tuned_}: on {texts:,} held-out texts the typical "
+            f"error goes from {before:,.1f} to {after:,.1f} km."
+        )
+        return self.tuned_
 
     def _place_sites(
         self, lat: np.ndarray, lon: np.ndarray, region: np.ndarray, weights: np.ndarray
-    ) -> None:
+    ) -> np.ndarray:
         """Radii and regions need a posterior only where documents are: at each site's top cell."""
         self.sites_, site = gather_sites(lat, lon, region, _MOST_SITES)
         size = self.model_.document_mass.size
@@ -189,6 +269,7 @@ class KDEGeolocator(Geolocator):
         ranked = pairs[np.lexsort((-np.bincount(pair, weights), pairs // size))]
         self._site_cells = ranked[np.unique(ranked // size, return_index=True)[1]] % size
         self._site_log_shares = np.log(np.bincount(site, weights)).astype(np.float32)
+        return site
 
     def _tokens(self, texts: Texts) -> Tokens:
         return split_features(texts) if self.pretokenized else tokenize(texts, keep_contacts=True)
@@ -202,9 +283,12 @@ class KDEGeolocator(Geolocator):
         """The stop words, spelled as the features are."""
         return self._tokens(as_strings(self._listed_stop_words() or [])).vocabulary
 
-    def _own_points(self, texts: pa.Array) -> np.ndarray:
+    def own_points(self, texts: pa.Array) -> np.ndarray | None:
         self._require_fitted()
-        return best_points(self.model_, self._tokens(texts), self._scoring)
+        if self.loss_.power == MISSES:
+            return None
+        with own_threads(self.threads):
+            return best_points(self.model_, self._tokens(texts), self._scoring)
 
     def _site_scores(self, texts: pa.Array) -> np.ndarray:
         scores = evidence(self.model_, self._tokens(texts), self._scoring.prior, self._site_cells)
@@ -212,10 +296,28 @@ class KDEGeolocator(Geolocator):
         return scores
 
     def _posterior(self, texts: pa.Array) -> np.ndarray:
-        return softmax(self._site_scores(texts) * np.float32(self._sharpness))
+        scores = self._site_scores(texts) * np.float32(self._sharpness)
+        if self._likeness is not None:
+            scores += np.tensordot(self._likeness_weights[:-1], self._likeness_scores(texts), 1)
+            scores += self._likeness_weights[-1] * self._site_log_shares
+        return softmax(scores)
+
+    def _likeness_scores(self, texts: pa.Array) -> np.ndarray:
+        """Widths by texts by sites."""
+        assert self._likeness
+        known = self._tokens(texts).renumber(self.model_.vocabulary)
+        return self._likeness.excess(known).astype(np.float32) @ self._kernels
+
+    @functools.cached_property
+    def _kernels(self) -> np.ndarray:
+        assert self._likeness and self.model_.smoothing.sigma
+        return self._likeness.kernels(self.sites_, self.model_.smoothing.sigma * KM_PER_DEGREE)
 
     def _arrays(self) -> dict[str, Any]:
-        return {
+        arrays = {}
+        if self._likeness is not None:
+            arrays = pack("likeness", self._likeness) | {"likeness_weights": self._likeness_weights}
+        return arrays | {
             "site_cells": self._site_cells,
             "site_log_shares": self._site_log_shares,
             "sharpness": np.array([self._sharpness]),
@@ -224,9 +326,12 @@ class KDEGeolocator(Geolocator):
     def _restore(self, arrays: Mapping[str, Any]) -> None:
         self._site_cells, self._site_log_shares = arrays["site_cells"], arrays["site_log_shares"]
         self._sharpness = float(arrays["sharpness"][0])
+        if "likeness_weights" in arrays:
+            self._likeness = unpack("likeness", Likeness, arrays)
+            self._likeness_weights = arrays["likeness_weights"]
 
     def _container(self) -> Container:
-        settings = self.get_params() | {"stop_words": self._listed_stop_words()}
+        settings = self._stored_params() | {"stop_words": self._listed_stop_words()}
         plain = {name: np.asarray(value).tolist() for name, value in settings.items()}
         common, own = super()._container(), files.pack(self.model_, self._scoring, plain)
         tuned = {"tuned": self.tuned_ and asdict(self.tuned_)}
@@ -235,3 +340,12 @@ class KDEGeolocator(Geolocator):
             settings=common.settings | own.settings | tuned,
             arrays={**common.arrays, **own.arrays},
         )
+
+
+def _take(tokens: Tokens, rows: np.ndarray) -> Tokens:
+    """Only some texts, whose `rows` ascend."""
+    chosen, sizes = np.zeros(len(tokens), bool), np.diff(tokens.offsets)
+    chosen[rows] = True
+    return Tokens(
+        tokens.vocabulary, tokens.ids[np.repeat(chosen, sizes)], np.r_[0, sizes[rows].cumsum()]
+    )

@@ -12,7 +12,7 @@ from spatialfocus.runtime.files import StrPath
 lazy from geoloc.classic.c_model import read_c_model
 
 KIND = "kde geolocator"
-VERSION = 1
+VERSION = 2
 
 
 def pack(model: KDEModel, scoring: Scoring, settings: dict[str, Any]) -> Container:

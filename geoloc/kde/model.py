@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from geoloc.kde.smoothing import GridPositions, Smoothing
-from spatialfocus.counts.tally import tally
 from spatialfocus.runtime.container import as_arrow, as_numpy
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.text.words import Tokens, as_strings
@@ -112,17 +111,31 @@ def keep_features(tokens: Tokens, threshold: int, stop_words: pa.Array | None = 
             f"no feature is left to train on with a threshold of {threshold}: "
             "lower it, or give more documents or fewer stop words"
         )
-    numbers = np.cumsum(keep, dtype=np.int32) - 1
-    kept = tokens.select(keep[tokens.ids])
-    return Tokens(tokens.vocabulary.filter(as_arrow(keep)), numbers[kept.ids], kept.offsets)
+    kept = _occurrences(tokens)[:, np.flatnonzero(keep)]  # which keeps their order
+    return Tokens(
+        tokens.vocabulary.filter(as_arrow(keep)), kept.indices, kept.indptr.astype(np.int64)
+    )
 
 
 def count_by_position(tokens: Tokens, which: np.ndarray, positions: int) -> sparse.csr_array:
-    """A features-by-positions matrix, where document `i` is at position `which[i]`."""
-    counted = tally(tokens, which)
-    starts = counted.starts.astype(sparse.get_index_dtype(maxval=len(counted.locations)))
-    entries = (counted.counts[0].astype(np.uint32), counted.locations, starts)
-    return sparse.csr_array(entries, shape=(len(tokens.vocabulary), positions))
+    """A features-by-positions matrix, where document `i` is at position `which[i]`.
+
+    The core's `tally` would do, but starting numba takes a third of the time of a large training.
+    """
+    entries = (
+        np.ones(len(which), np.uint32),
+        which.astype(np.int32),
+        np.arange(len(which) + 1, dtype=np.int32),
+    )
+    at = sparse.csc_array(entries, shape=(positions, len(which))).tocsr()
+    return (at @ _occurrences(tokens)).T.tocsr()
+
+
+def _occurrences(tokens: Tokens) -> sparse.csr_array:
+    """Documents by features, with an entry for each token."""
+    offsets = tokens.offsets.astype(sparse.get_index_dtype(maxval=len(tokens.ids)))
+    entries = np.ones(len(tokens.ids), np.uint32), tokens.ids, offsets
+    return sparse.csr_array(entries, shape=(len(tokens), len(tokens.vocabulary)))
 
 
 def _narrowest(whole_numbers: np.ndarray) -> np.ndarray:

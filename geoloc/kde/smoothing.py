@@ -145,6 +145,8 @@ class Smoothing:
 
         def fill(tile: Tile) -> None:
             near = self.reaching(tile, positions)
+            if not len(near):
+                return
             total = np.zeros((len(weights), len(tile.rows), len(tile.columns)))
             for some in slices(len(near), _CHUNK_VALUES // side):
                 by_row, by_column = self.factors(tile, positions.take(near[some]))

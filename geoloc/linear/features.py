@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from geoloc.names.phrases import Words
 from spatialfocus.runtime.kernels import inline_kernel, lean_kernel
 from spatialfocus.text.hashes import hash_strings, mix_bits
 from spatialfocus.text.words import decode_character, normalise, split_words, utf8_buffers
@@ -35,6 +36,7 @@ class ParsedTexts:
     texts: pa.Array
     words: np.ndarray
     word_offsets: np.ndarray
+    plain_words: Words
 
     @classmethod
     def parse(cls, texts: pa.Array) -> ParsedTexts:
@@ -43,7 +45,7 @@ class ParsedTexts:
         content, bounds = utf8_buffers(tokens.vocabulary)
         kinds = np.where(content[bounds[:-1]] == ord("@"), HANDLE, WORD).astype(np.uint64)
         keys = (hash_strings(tokens.vocabulary) << 3 | kinds) << KIND_SHIFT
-        return cls(normalised, keys[tokens.ids], tokens.offsets)
+        return cls(normalised, keys[tokens.ids], tokens.offsets, Words.of(tokens))
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -1,10 +1,10 @@
-"""Weighing the network's opinion against the memory's evidence, as learned on held-out texts."""
+"""Weighing the blend's opinion against the memory's evidence, as learned on held-out texts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from geoloc.answers.calibration import best_sharpness, softmax
+from geoloc.answers.calibration import best_sharpness, best_weights, softmax
 from geoloc.answers.sites import sum_columns
 from geoloc.linear.clues import EVIDENCE, OWN_EVIDENCE, Clues
 from geoloc.linear.descent import RmsProp
@@ -16,11 +16,12 @@ _EPOCHS = 5
 _RATE = 0.01
 _DECAY = 5.0
 _BATCH = 128
+_MOST_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
 class Cases:
-    """For each text the network's log probabilities, a shortlist of zones, and facts on each."""
+    """For each text the blend's log probabilities, a shortlist of zones, and facts on each."""
 
     opinion: np.ndarray
     shortlist: np.ndarray
@@ -51,7 +52,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class Judge:
-    """A zone scores `trust` times the network's opinion, plus a bonus for its facts.
+    """A zone scores `trust` times the blend's opinion, plus a bonus for its facts.
 
     `sharpness` calibrates the odds between zones, and then those between regions: a text may be
     clear about the one and say nothing about the other.
@@ -97,19 +98,29 @@ class Judge:
         return hidden, scores
 
 
-def train_judge(cases: Cases, zones: np.ndarray, zone_region: np.ndarray, seed: int) -> Judge:
-    """Learn from all cases. Two judges that each saw half show how far to believe it."""
-    rows = np.arange(len(zones))
-    judge, *halves = thread_map(
-        lambda part: _descend(cases, zones, zone_region, part, seed), [rows, rows[::2], rows[1::2]]
-    )
+def train_judges(
+    cases: Cases, zones: np.ndarray, zone_region: np.ndarray, half: np.ndarray, seed: int
+) -> list[Judge]:
+    """A judge for all cases, then for each `half` one that saw only the other.
+
+    Those two show how far to believe the first. On few cases it may be given no say at all.
+    """
+    parts = [np.arange(len(zones)), np.flatnonzero(half), np.flatnonzero(~half)]
+    judges = list(thread_map(lambda part: _descend(cases, zones, zone_region, part, seed), parts))
     unseen = np.empty_like(cases.opinion)
-    for half, others in zip(halves, (rows[1::2], rows[::2]), strict=True):
-        unseen[others] = half.scores(cases.take(others))
-    judge.sharpness[0] = best_sharpness(unseen, zones)
-    regions = _sum_regions(unseen * judge.sharpness[0], zone_region)[1]
-    judge.sharpness[1] = best_sharpness(np.log(regions), zone_region[zones])
-    return judge
+    for judge, others in zip(judges[1:], (parts[2], parts[1]), strict=True):
+        unseen[others] = judge.scores(cases.take(others))
+    few = slice(None, None, 1 + unseen.size // _MOST_VALUES)
+    terms = np.stack([cases.opinion[few], unseen[few]])
+    (plain, judged), _ = best_weights(terms, zones[few], np.array([0.5, 0.5]))
+    regions = _sum_regions(plain * cases.opinion + judged * unseen, zone_region)[1]
+    sharpness = np.array([1, best_sharpness(np.log(regions), zone_region[zones])], np.float32)
+    return [Judge(plain + judged * j.trust, j.first, judged * j.second, sharpness) for j in judges]
+
+
+def unschooled_judge() -> Judge:
+    """For so few texts that none can be held out."""
+    return _first_judge(np.random.default_rng(0))
 
 
 def _sum_regions(scores: np.ndarray, zone_region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,15 +128,19 @@ def _sum_regions(scores: np.ndarray, zone_region: np.ndarray) -> tuple[np.ndarra
     return zones, sum_columns(zones, zone_region, zone_region[-1] + 1)
 
 
-def _descend(
-    cases: Cases, zones: np.ndarray, zone_region: np.ndarray, rows: np.ndarray, seed: int
-) -> Judge:
-    random = np.random.default_rng(seed)
+def _first_judge(random: np.random.Generator) -> Judge:
     first = random.normal(0, 0.05, (EVIDENCE, _WIDTH)).astype(np.float32)
     # Half of the units start out counting all evidence in favour, which is right in the main.
     first[:OWN_EVIDENCE, ::2] += 0.05
     second = np.resize(np.array([0.1, -0.02], np.float32), _WIDTH)
-    judge = Judge(np.full(1, 0.7, np.float32), first, second, np.ones(2, np.float32))
+    return Judge(np.full(1, 0.9, np.float32), first, second, np.ones(2, np.float32))
+
+
+def _descend(
+    cases: Cases, zones: np.ndarray, zone_region: np.ndarray, rows: np.ndarray, seed: int
+) -> Judge:
+    random = np.random.default_rng(seed)
+    judge = _first_judge(random)
     optimiser = RmsProp([judge.trust, judge.first, judge.second])
     order = np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)])
     for batch in slices(len(order), min(_BATCH, 16 + len(rows) // 64)):

@@ -15,6 +15,7 @@ from spatialfocus.runtime.threads import slices
 
 _EMBEDDING_RATE = 1.0
 _LAYER_RATE = 0.003
+NO_PADDING = np.array([1e-6], np.float32)
 
 
 @dataclass(frozen=True)
@@ -25,29 +26,41 @@ class Bags:
     weights: np.ndarray
     offsets: np.ndarray
 
+    @classmethod
+    def join(cls, parts: list[Bags]) -> Bags:
+        sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+        rows, weights = zip(*((part.rows, part.weights) for part in parts), strict=True)
+        return cls(np.concatenate(rows), np.concatenate(weights), sizes.cumsum())
+
 
 @dataclass(frozen=True)
 class FeatureRows:
-    """Which row of the embeddings each common feature has, if any, and each row's weight."""
+    """Which row of the embeddings each common feature has, if any, and each row's weight.
+
+    `padding` is added to a text's squared length, so that a few stray words say little.
+    """
 
     rows: np.ndarray
     weights: np.ndarray
+    padding: np.ndarray
 
     @classmethod
-    def choose(cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int) -> FeatureRows:
-        """The most frequent features, with words and handles counting double."""
+    def choose(
+        cls, counts: np.ndarray, kinds: np.ndarray, texts: int, most: int
+    ) -> tuple[FeatureRows, np.ndarray]:
+        """The commonest features, weighted by rarity; and their emphasis, double for words."""
         emphasis = np.where((kinds == WORD) | (kinds == HANDLE), 2, 1)
         chosen = np.argsort(-(counts * emphasis), kind="stable")[:most]
         rows = np.full(len(counts) + 1, -1, np.int32)
         rows[chosen] = np.arange(len(chosen))
         weights = emphasis[chosen] * np.log((texts + 1) / counts[chosen])
-        return cls(frozen(rows), frozen(weights.astype(np.float32)))
+        return cls(frozen(rows), frozen(weights.astype(np.float32)), NO_PADDING), emphasis[chosen]
 
     def bags(self, common: np.ndarray, offsets: np.ndarray) -> Bags:
-        """Texts as vectors of length 1, from their features' numbers among the common ones."""
+        """Texts as vectors of length under 1, from features' numbers among the common ones."""
         rows, weights = np.empty(len(common), np.int32), np.empty(len(common), np.float32)
         ends = np.zeros_like(offsets)
-        _fill_bags(common, offsets, self.rows, self.weights, rows, weights, ends)
+        _fill_bags(common, offsets, self.rows, self.weights, self.padding[0], rows, weights, ends)
         return Bags(rows[: ends[-1]].view(np.uint32), weights[: ends[-1]], ends)
 
 
@@ -63,8 +76,7 @@ class Network:
 
     def scores(self, bags: Bags) -> np.ndarray:
         """Texts by zones: log probabilities, but for a constant."""
-        hidden = np.tile(self.hidden_bias, (len(bags.offsets) - 1, 1))
-        _embed(self.embeddings, self.scales, bags.rows, bags.weights, bags.offsets, hidden)
+        hidden = embed(bags, self.embeddings, self.scales) + self.hidden_bias
         return np.maximum(hidden, 0) @ self.output + self.output_bias
 
 
@@ -99,10 +111,23 @@ def train_network(
             rate = _EMBEDDING_RATE * pace
             _descend(embeddings, squares, bags.rows, bags.weights, offsets, blame, rate)
             done += len(hidden)
-    scales = np.maximum(embeddings.max(axis=1), -embeddings.min(axis=1)) / 127 + 1e-12
-    embeddings /= scales[:, None]
-    rounded = frozen(np.rint(embeddings, out=embeddings).astype(np.int8))
-    return Network(rounded, frozen(scales), hidden_bias, output, output_bias)
+    return Network(*as_bytes(embeddings), hidden_bias, output, output_bias)
+
+
+def embed(bags: Bags, table: np.ndarray, scales: np.ndarray | None = None) -> np.ndarray:
+    """The weighted sum of each text's rows of a table, whose rows may have `scales`."""
+    sums = np.zeros((len(bags.offsets) - 1, table.shape[1]), np.float32)
+    if table.size:
+        scales = frozen(np.ones(len(table), np.float32)) if scales is None else scales
+        _embed(table, scales, bags.rows, bags.weights, bags.offsets, sums)
+    return sums
+
+
+def as_bytes(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A table in bytes, and each row's scale. It is overwritten on the way."""
+    scales = np.maximum(table.max(axis=1), -table.min(axis=1)) / 127 + 1e-12
+    table /= scales[:, None]
+    return frozen(np.rint(table, out=table).astype(np.int8)), frozen(scales)
 
 
 @lean_kernel
@@ -111,6 +136,7 @@ def _fill_bags(
     offsets: np.ndarray,
     row_of: np.ndarray,
     weight_of: np.ndarray,
+    padding: np.float32,
     rows: np.ndarray,
     weights: np.ndarray,
     ends: np.ndarray,
@@ -126,7 +152,7 @@ def _fill_bags(
             end += np.uint64(row >= 0)
         ends[text + 1] = end
         own_rows, own = rows[ends[text] : ends[text + 1]], weights[ends[text] : ends[text + 1]]
-        squares = np.float32(1e-6)
+        squares = padding
         for at in range(len(own)):
             own[at] = weight_of[np.uint32(own_rows[at])]
             squares += own[at] * own[at]

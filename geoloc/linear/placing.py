@@ -38,6 +38,10 @@ def clue_sums(clues: Clues, sites: np.ndarray, site_zone: np.ndarray) -> np.ndar
     return sums.reshape(2, len(sites), 2 * CHANNELS)
 
 
+def usual_weights() -> np.ndarray:
+    return np.full((CHANNELS, 2), _USUAL_WEIGHT, np.float32)
+
+
 def fit_weights(sums: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """The likeliest weights, given `clue_sums` and the prior of each text's own site."""
     at_site, in_zone = csr_array(sums[0]), csr_array(sums[1])

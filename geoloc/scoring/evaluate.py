@@ -7,13 +7,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from geoloc.answers.answers import Answers
+from geoloc.answers.checks import errors_km
 from geoloc.answers.classify import Request, batch_rows
 from geoloc.answers.groups import Groups, group_posteriors
-from geoloc.base import Answers, Geolocator, errors_km
+from geoloc.base import Geolocator
 from geoloc.models import load
 from geoloc.options import DEFAULT_COVERAGE, By, Coverage, DocumentKeywords, MinConfidence
-from geoloc.scoring.metrics import Verdicts, distance_metrics
-from geoloc.training.documents import USUAL_LABELS, join_batches, positions, stream_documents
+from geoloc.scoring.metrics import Verdicts
+from geoloc.scoring.summary import summarise
+from geoloc.threads import own_threads
+from geoloc.training.documents import USUAL_LABELS, join_batches, positions, stream_documents, users
+from geoloc.training.given import as_authors
 from geoloc.training.regions import RegionSet, as_labels, make_regions, medoid
 from spatialfocus.reading import KEEP, Inputs
 from spatialfocus.runtime.errors import InputError
@@ -43,27 +48,57 @@ def evaluate(
 ) -> pd.DataFrame:
     """Score a model on texts with known positions.
 
-    With `by`, a group's true position is the medoid of its texts.
+    The metrics have a `value`, its 95% interval from `low` to `high`, and the `baseline`: the value
+    for a constant answer. With `by`, a group's true position is the medoid of its texts.
     """
-    model = load(model)
+    model, keywords = load(model), dict[str, Any](reading)
     Request(coverage=coverage, min_confidence=min_confidence).check(model)
     if table != "metrics" and not len(model.regions_):
         raise InputError(f"the table of {table} needs a model with regions")
-    placed = not np.isnan(model.regions_.lat).any()
+    with own_threads(keywords.pop("threads", None)):
+        known, scores = _score_all(inputs, model, regions, coverage, by, keywords)
+    documents = len(scores)
+    if min_confidence:
+        scores = scores[scores["confidence"] >= min_confidence]
+        if scores.empty:
+            raise InputError(f"no answer has a probability of {min_confidence}: ask for less")
+    if table == "regions":
+        return _region_table(known, scores)
+    if table == "calibration":
+        return Verdicts.of(scores).reliability()
+    counts: dict[str, float] = {"documents": documents}
+    counts |= {"answered": 100 * len(scores) / documents} if min_confidence else {}
+    return summarise(counts, scores, _blind_scores(model, known, scores, coverage), coverage)
+
+
+def _score_all(
+    inputs: Inputs,
+    model: Geolocator,
+    regions: str | None,
+    coverage: float,
+    by: str | None,
+    reading: dict[str, Any],
+) -> tuple[RegionSet, pd.DataFrame]:
+    """The regions, and a row for each answer with its true position and its `author`."""
+    placed = model.knows_positions
     usual = [] if placed and not model.region_column_ else [model.region_column_, *USUAL_LABELS]
     candidates = list(dict.fromkeys(filter(None, [regions] if regions else usual)))
     keep = list(filter(None, [regions, by]))
     rows = join_batches(
-        stream_documents(inputs, located=True, keep=keep, keep_if_present=candidates, **reading)
+        stream_documents(
+            inputs, located=placed or None, keep=keep, keep_if_present=candidates, **reading
+        )
     )
     texts, (lat, lon) = as_strings(rows["text"]), positions(rows)
     known, truth = _true_regions(model.regions_, rows, candidates, required=bool(regions))
+    author = as_authors(users(rows), len(rows))
     if by:
         groups = Groups.by(rows[KEEP + by])
-        homes = [each[medoid(lat[each], lon[each])] for each in groups.members()]
-        lat, lon, truth = lat[homes], lon[homes], truth[homes]
+        homes = [each[_typical(lat[each], lon[each], truth[each])] for each in groups.members()]
+        lat, lon, truth, author = lat[homes], lon[homes], truth[homes], author[homes]
         blocks = (
-            model.answers(found, coverage) for found in group_posteriors(model, texts, groups)
+            model.answers(found, coverage, levels=levels)
+            for found, levels in group_posteriors(model, texts, groups)
         )
     else:
         blocks = (
@@ -77,19 +112,36 @@ def evaluate(
             part = slice(done, done := done + len(answers.points))
             scored.append(_score(answers, known, lat[part], lon[part], truth[part]))
             bar.update(len(answers.points))
-    scores = pd.concat(scored, ignore_index=True)
-    if min_confidence:
-        scores = scores[scores["confidence"] >= min_confidence]
-        if scores.empty:
-            raise InputError(f"no answer has a probability of {min_confidence}: ask for less")
-    if table == "regions":
-        return _region_table(known, scores)
-    if table == "calibration":
-        return _verdicts(scores).reliability()
-    values: dict[str, float] = {"documents": len(lat)}
-    values |= {"answered": 100 * len(scores) / len(lat)} if min_confidence else {}
-    values |= _metrics(scores, coverage)
-    return pd.DataFrame({"metric": values.keys(), "value": np.round(list(values.values()), 4)})
+    return known, pd.concat(scored, ignore_index=True).assign(author=author)
+
+
+def _typical(lat: np.ndarray, lon: np.ndarray, region: np.ndarray) -> int:
+    """Which text stands for a group: the medoid, or else one with its commonest label."""
+    if np.isnan(lat).any():
+        return int(np.argmax(region == np.bincount(region).argmax()))
+    return medoid(lat, lon)
+
+
+def _blind_scores(
+    model: Geolocator, regions: RegionSet, scores: pd.DataFrame, coverage: float
+) -> pd.DataFrame:
+    """As `_score`, for the training texts' medoid and commonest regions. A model that does not
+    know those takes them from the texts being scored."""
+    lat, lon = scores["lat"].to_numpy(), scores["lon"].to_numpy()
+    truth = scores["truth"].to_numpy() if len(regions) else np.zeros(len(scores), int)
+    point = model.blind_point_
+    if not len(point):
+        point = np.c_[lat, lon][_typical(lat, lon, truth)]
+    counts = regions.counts if len(regions.counts) else np.bincount(truth, minlength=len(regions))
+    shares = (counts / counts.sum())[: len(regions)].astype(np.float32)
+    radius = np.quantile(errors_km(point[None], lat, lon), coverage)
+    constant = Answers(point[None], np.array([radius]), shares[None], np.zeros(1, bool))
+    return pd.concat(
+        _score(
+            constant.take(np.zeros(len(lat[part]), int)), regions, lat[part], lon[part], truth[part]
+        )
+        for part in slices(len(lat), batch_rows(model))
+    )
 
 
 def _true_regions(
@@ -101,7 +153,7 @@ def _true_regions(
         return regions, np.zeros(len(rows), int)
     present = (as_labels(rows[KEEP + c]) for c in columns if KEEP + c in rows.column_names)
     labels = next((each for each in present if (regions.number(each) >= 0).any()), None)
-    placed = not np.isnan(regions.lat).any()
+    placed = regions.are_placed
     if labels is None and (required or not placed):
         examples = ", ".join(regions.labels[:3])
         raise InputError(f"no text has a label of the model ({examples}, ...): check --regions")
@@ -109,7 +161,7 @@ def _true_regions(
         if columns:
             note("No text has a label of the model: their regions follow from their positions.")
         return regions, regions.assign(lat, lon)
-    if not placed:
+    if not placed and np.isfinite(lat).all():
         note("The model knows no positions: its regions' medoids are those of these texts.")
         found = make_regions(lat, lon, labels)[0]
         own = found.number(regions.names)
@@ -122,6 +174,8 @@ def _true_regions(
         blank_from = regions
     labels = np.array(labels.tolist(), object)
     if (blank := pd.isna(labels)).any():
+        if not blank_from.are_placed:
+            raise InputError(f"{blank.sum():,} texts have neither a position nor a label")
         labels[blank] = np.array(blank_from.labels)[blank_from.assign(lat[blank], lon[blank])]
     truth = regions.number(labels)
     if (unknown := truth < 0).any():
@@ -138,6 +192,7 @@ def _score(
 ) -> pd.DataFrame:
     """A row for each answer. Distances are NaN where the position that they need is unknown."""
     columns = {"error": errors_km(answers.points, lat, lon), "radius": answers.radius_km}
+    columns |= {"lat": lat, "lon": lon}
     if len(regions):
         columns |= vars(Verdicts.judge(answers.probabilities, truth))
         medoids = np.r_[np.c_[regions.lat, regions.lon], [[np.nan, np.nan]]]
@@ -147,28 +202,9 @@ def _score(
     return pd.DataFrame(columns)
 
 
-def _verdicts(scores: pd.DataFrame) -> Verdicts:
-    return Verdicts(*(scores[field.name].to_numpy() for field in dataclasses.fields(Verdicts)))
-
-
-def _metrics(scores: pd.DataFrame, coverage: float) -> dict[str, Any]:
-    values = _verdicts(scores).summary() if "truth" in scores else {}
-    for column, prefix in (("error", ""), ("medoid", "medoid_"), ("oracle", "oracle_")):
-        if column in scores and len(errors := scores[column].dropna()):
-            values |= distance_metrics(errors.to_numpy(), prefix)
-            if len(errors) < len(scores):
-                lacking = len(scores) - len(errors)
-                warn(f"{prefix}median_km and its kin leave out {lacking:,} texts with no medoid")
-    if scores["radius"].notna().all():
-        values["radius_stated"] = 100 * coverage
-        values["radius_coverage"] = 100 * (scores["error"] <= scores["radius"]).mean()
-        values["median_radius_km"] = scores["radius"].median()
-    return values
-
-
 def _region_table(regions: RegionSet, scores: pd.DataFrame) -> pd.DataFrame:
     described = {"region": regions.names, "place": regions.places, "lat": regions.lat}
     described |= {"lon": regions.lon, "spread_km": regions.spread_km}
-    table = pd.DataFrame(described).join(_verdicts(scores).by_region(len(regions)))
+    table = pd.DataFrame(described).join(Verdicts.of(scores).by_region(len(regions)))
     table["median_km"] = scores.groupby("truth")["error"].median()
     return table.round(4)

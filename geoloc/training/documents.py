@@ -1,7 +1,7 @@
 """Texts from the core's reader or from feature lines, with their region labels if they have any."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,29 +10,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geoloc.training.regions import RegionSource
-from spatialfocus.reading import KEEP, Inputs, ReadOptions, open_documents
+from spatialfocus.reading import KEEP, Inputs, ReadOptions, Rows, open_documents
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
 lazy from geoloc.classic import read_feature_lines
 
 USUAL_LABELS = ("region", "filename")
+_PLACE_OPTIONS = [f"{role}_column" for role in ("point", "city", "state", "country", "area")]
 
 
 def stream_documents(
     inputs: Inputs,
     *,
-    located: bool,
+    located: bool | None,
     keep: Sequence[str] = (),
     keep_if_present: Sequence[str] = (),
     feature_lines: bool = False,
     **reading: Any,
 ) -> Iterator[pa.RecordBatch]:
-    """Batches with `text`, with `lat` and `lon` if `located`, and with the kept columns."""
+    """Batches with `text`, with `lat` and `lon` if `located`, and with the kept columns.
+
+    With `located` None, there are positions if the input has them.
+    """
     if not feature_lines:
-        options = ReadOptions(**reading)
-        return open_documents(
-            inputs, options, located=located, keep=keep, keep_if_present=keep_if_present
-        ).batches()
+        return open_texts(inputs, reading, located, keep, keep_if_present).batches()
+    located = located is not False
     if keep or reading:
         raise InputError(f"feature lines have no columns or options: drop {[*keep, *reading][0]}")
     return (
@@ -43,6 +45,25 @@ def stream_documents(
     )
 
 
+def open_texts(
+    inputs: Inputs,
+    reading: Mapping[str, Any],
+    located: bool | None,
+    keep: Sequence[str],
+    keep_if_present: Sequence[str],
+) -> Rows:
+    """As `open_documents`, but labels such as BE and LU are not taken for the texts' places."""
+    kept: dict[str, Any] = {"located": located, "keep": keep, "keep_if_present": keep_if_present}
+    rows = open_documents(inputs, ReadOptions(**reading), **kept)
+    if located is None and not any(reading.get(name) for name in [*_PLACE_OPTIONS, "areas"]):
+        first = next(rows.files())
+        labels = {first.columns.named(name) for name in [*keep, *keep_if_present]}
+        if rows.has_position and set(first.layout.roles()["position"]) <= labels:
+            unplaced: dict[str, Any] = {**reading, **dict.fromkeys(_PLACE_OPTIONS, "none")}
+            return open_documents(inputs, ReadOptions(**unplaced), **kept)
+    return rows
+
+
 def join_batches(batches: Iterator[pa.RecordBatch]) -> pa.Table:
     """One table, with nulls where only some of the files have a column."""
     tables = [pa.table(batch) for batch in batches]
@@ -50,7 +71,17 @@ def join_batches(batches: Iterator[pa.RecordBatch]) -> pa.Table:
 
 
 def positions(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """NaN if the texts have only labels."""
+    if "lat" not in table.column_names:
+        return np.full(len(table), np.nan), np.full(len(table), np.nan)
     return table["lat"].to_numpy(), table["lon"].to_numpy()
+
+
+def users(table: pa.Table) -> pa.ChunkedArray | None:
+    """The hash of each text's author, null where the row had no id."""
+    if "user" not in table.column_names:
+        return None
+    return pc.if_else(table["signed_out"], None, table["user"])
 
 
 def label_column(regions: RegionSource) -> str | None:

@@ -14,12 +14,15 @@ from geoloc.training.documents import (
     USUAL_LABELS,
     join_batches,
     label_column,
+    open_texts,
     positions,
     region_source,
+    users,
 )
-from geoloc.training.examples import split
+from geoloc.training.examples import Examples, split
+from geoloc.training.given import as_authors
 from geoloc.training.regions import make_regions
-from spatialfocus.reading import KEEP, Inputs, ReadKeywords, ReadOptions, open_documents
+from spatialfocus.reading import KEEP, Inputs, ReadKeywords
 from spatialfocus.reading.report import EMPTY_QUERY
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.files import StrPath, atomic_path
@@ -55,8 +58,8 @@ def prepare(
 ) -> Prepared:
     """Drop unusable rows and duplicates, and split the rest region by region.
 
-    Texts that are equal apart from URLs, spacing and case stay in one part. The parts have `text`,
-    `lat`, `lon`, `region` and the input's other columns, and go to Parquet files in `output`.
+    An author's texts stay in one part, as do texts equal but for URLs, spacing and case. The parts
+    have `text`, `lat`, `lon`, `region` and the other columns, and go to Parquet files in `output`.
     """
     if len(shares) != len(PARTS) or not (shares[0] > 0 and all(0 <= s < np.inf for s in shares)):
         raise InputError("the split needs three shares, none negative and the first above 0")
@@ -65,18 +68,14 @@ def prepare(
         raise InputError(f"{existing[0]} exists: choose another folder, or pass --overwrite")
     column = label_column(regions)
     reading.setdefault("max_skipped", 1.0)  # dropping rows is the job, and the report shows them
-    rows = open_documents(
-        inputs,
-        ReadOptions(**reading),
-        located=True,
-        keep=["*", *filter(None, [column])],
-        keep_if_present=USUAL_LABELS,
-    )
+    rows = open_texts(inputs, reading, None, ["*", *filter(None, [column])], USUAL_LABELS)
     first = next(rows.files())
     table = join_batches(rows.batches())
     texts, (lat, lon) = as_strings(table["text"]), positions(table)
     only_urls = hash_without_urls(texts) == hash_without_urls([""])
     same = pd.DataFrame({"text": hash_strings(texts), "lat": lat, "lon": lon})
+    if np.isnan(lat).any() and column:  # the label is all the position that they have
+        same["label"] = table[KEEP + column].to_numpy()
     duplicate = same.duplicated().to_numpy() & ~only_urls
     table = table.filter(~only_urls & ~duplicate)
     if not len(table):
@@ -84,17 +83,27 @@ def prepare(
 
     lat, lon = positions(table)
     made, region = make_regions(lat, lon, region_source(table, regions)[0], seed)
-    clean = table.select(["text", "lat", "lon"]).to_pandas().assign(region=made.names[region])
+    clean = (
+        table.select(["text", *["lat", "lon"] * made.are_placed])
+        .to_pandas()
+        .assign(region=made.names[region])
+    )
     roles = first.layout.roles()
-    replaced = {*clean.columns, *roles["text"], *roles["position"], *first.columns.file.constants}
+    replaced = {
+        *clean.columns,
+        *roles["text"],
+        *roles.get("position", ()),
+        *first.columns.file.constants,
+    }
     for name in table.column_names:
         if name.startswith(KEEP) and name.removeprefix(KEEP) not in replaced:
             clean[name.removeprefix(KEEP)] = table[name].to_pandas()
-    part = split(as_strings(table["text"]), region, shares, seed)
+    author = as_authors(users(table), len(table))
+    part = split(Examples(as_strings(table["text"]), lat, lon, region, author), shares, seed)
     parts = [clean[part == number].reset_index(drop=True) for number in range(len(PARTS))]
     for name, share, frame in zip(PARTS, shares, parts, strict=True):
         if share and frame.empty:
-            warn(f"the {name} part is empty, as the regions have too few distinct texts")
+            warn(f"the {name} part is empty, as the regions have too few authors or distinct texts")
     if output is not None:
         Path(output).mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as drafts:  # all three or none, since they belong together

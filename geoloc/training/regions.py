@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,10 @@ class RegionSet:
         return len(self.names)
 
     @property
+    def are_placed(self) -> bool:
+        return not np.isnan(self.lat).any()
+
+    @property
     def labels(self) -> list[str]:
         """The names as text. They are whole numbers themselves if the given labels were."""
         return list(map(str, self.names))
@@ -88,6 +92,8 @@ def make_regions(
     `source` is a label per position, the path of a GeoJSON file of polygons, or the number of
     clusters to make; by default that number follows the number of positions.
     """
+    if np.isnan(lat).any():
+        return _labelled_regions(lat, source)
     names, polygon_names, outlines = None, [], []
     if source is None or isinstance(source, int | np.integer):
         count = usual_region_count(len(lat)) if source is None else int(source)
@@ -122,6 +128,26 @@ def make_regions(
         polygons=np.array(outlines, object),
     )
     return regions, region
+
+
+def unplaced_regions(names: np.ndarray, counts: np.ndarray) -> RegionSet:
+    """Regions that are only labels."""
+    unknown = np.full(len(names), np.nan)
+    described = {"lat": unknown, "lon": unknown, "spread_km": unknown, "counts": counts}
+    return replace(NO_REGIONS, names=names, places=np.full(len(names), "", object), **described)
+
+
+def _labelled_regions(lat: np.ndarray, source: RegionSource) -> tuple[RegionSet, np.ndarray]:
+    if source is None or isinstance(source, int | np.integer | str | os.PathLike):
+        raise InputError(
+            "the texts have no lat and lon columns: name them with --lat-column and --lon-column, "
+            "or name a column of labels to learn with --regions"
+        )
+    labels = _as_given(source)
+    if labels.null_count:
+        raise InputError(f"{labels.null_count:,} texts have neither a position nor a label")
+    names, region = _number_labels(lat, lat, labels, "have no region label")
+    return unplaced_regions(names, np.bincount(region)), region
 
 
 def usual_region_count(examples: int) -> int:

@@ -52,7 +52,8 @@ class Encoder:
         transformers.logging.disable_progress_bar()
         try:
             config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-            if labels is not None and not set(labels) <= set(config.id2label.values()):
+            is_new = labels is not None and not set(labels) <= set(config.id2label.values())
+            if labels is not None and is_new:
                 config.id2label = dict(enumerate(labels))
                 config.label2id = {label: number for number, label in enumerate(labels)}
                 config.problem_type = "single_label_classification" if len(labels) > 1 else None
@@ -75,6 +76,8 @@ class Encoder:
                 f"{source} is not a trained classifier: fine-tune it with "
                 f"geoloc train --method transformer --encoder {source}"
             )
+        if is_new:
+            _forget_head(network)
         if tokenizer.pad_token is None:
             raise InputError(f"{source} has no padding token: use an encoder such as BERT or XLM-R")
         # RoBERTa keeps two of its positions for itself.
@@ -90,6 +93,7 @@ class Encoder:
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """Texts by labels."""
         torch, _ = libraries()
+        torch.set_num_threads(thread_count())
         logits = np.empty((len(texts), len(self.labels)), np.float32)
         with _ONE_AT_A_TIME, torch.no_grad(), self.precision():
             self.network.eval()
@@ -121,3 +125,16 @@ class Encoder:
         else:
             native = kind == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
         return torch.autocast(kind if native else "cpu", torch.bfloat16, enabled=native)
+
+
+def _forget_head(network: Any) -> None:
+    """A head for as many other labels has the right shape, and so would have been loaded."""
+    torch, _ = libraries()
+    body = set(network.base_model.modules())
+    for layer in network.modules():
+        if layer not in body and isinstance(layer, torch.nn.Linear):
+            torch.nn.init.normal_(
+                layer.weight, std=getattr(network.config, "initializer_range", 0.02)
+            )
+            if layer.bias is not None:
+                torch.nn.init.zeros_(layer.bias)

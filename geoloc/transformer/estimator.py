@@ -1,8 +1,7 @@
 """The estimators: an encoder fine-tuned here, and a classifier that someone else trained."""
 
-import dataclasses
 import os
-import tempfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -10,16 +9,20 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import pyarrow as pa
 
+from geoloc.answers.answers import Answers
 from geoloc.answers.calibration import best_sharpness, softmax
+from geoloc.answers.checks import Check
 from geoloc.answers.sites import gather_sites
-from geoloc.base import Answers, Geolocator, as_texts
-from geoloc.training.examples import Examples, text_blocks
-from geoloc.training.regions import NO_REGIONS
+from geoloc.base import Geolocator
+from geoloc.threads import own_threads
+from geoloc.training.examples import Examples, Folds, text_blocks
+from geoloc.training.given import as_texts
+from geoloc.training.regions import unplaced_regions
 from geoloc.transformer.encoder import Encoder, libraries
 from geoloc.transformer.tuning import FineTuning, Recipe
 from spatialfocus.runtime.container import Container
 from spatialfocus.runtime.errors import InputError
-from spatialfocus.runtime.files import StrPath, check_folder
+from spatialfocus.runtime.files import StrPath, check_folder, private_folder
 from spatialfocus.text.words import Texts
 
 OWN_FILE = "geolocator.arrow"
@@ -38,6 +41,7 @@ class TransformerGeolocator(Geolocator):
     method = "transformer"
     held_out_share = 0.1
     most_held_out = 20_000
+    wanted_held_out = 1
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class TransformerGeolocator(Geolocator):
         freeze_embeddings: bool = False,
         checkpoint: StrPath | None = None,
         seed: int = 42,
+        threads: int | None = None,
     ) -> None:
         self.encoder = encoder
         self.max_tokens = max_tokens
@@ -59,10 +64,14 @@ class TransformerGeolocator(Geolocator):
         self.freeze_embeddings = freeze_embeddings
         self.checkpoint = checkpoint
         self.seed = seed
+        self.threads = threads
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         texts = as_texts(texts)
-        logits = [self.encoder_.logits(texts[rows].tolist()) for rows in text_blocks(texts, 4096)]
+        with own_threads(self.threads):
+            logits = [
+                self.encoder_.logits(texts[rows].tolist()) for rows in text_blocks(texts, 4096)
+            ]
         return softmax(np.concatenate(logits)[:, self._columns()] * self.sharpness_)
 
     def plan_to_save(self, path: StrPath) -> None:
@@ -74,12 +83,16 @@ class TransformerGeolocator(Geolocator):
         """Write a folder that `transformers.pipeline` can open too, and remove the checkpoint."""
         folder = Path(path)
         _check_folder(folder)
-        with tempfile.TemporaryDirectory(prefix=".draft", dir=folder.resolve().parent) as scratch:
+        with private_folder(folder.resolve().parent) as scratch:
             draft = Path(scratch, "model")
             self.encoder_.network.save_pretrained(draft)
             self.encoder_.tokenizer.model_max_length = self.encoder_.max_tokens
             self.encoder_.tokenizer.save_pretrained(draft)
-            self._container().save(draft / OWN_FILE)
+            container = self._container()
+            container.settings["files"] = {
+                file.name: _checksum(file) for file in sorted(draft.iterdir())
+            }
+            container.save(draft / OWN_FILE)
             if folder.exists():  # whatever else the user keeps there stays
                 for file in draft.iterdir():
                     file.replace(folder / file.name)
@@ -95,11 +108,16 @@ class TransformerGeolocator(Geolocator):
             if Path(path).is_dir() and not Path(path, "config.json").exists():
                 raise InputError(f"{path} is a folder with no model in it")
             return ForeignClassifier.open(path)  # type: ignore[return-value]
-        model = super().load(Path(path, OWN_FILE))
+        container = Container.load(Path(path, OWN_FILE), {cls.kind(): cls.format_version})
+        for name, checksum in container.settings.get("files", {}).items():
+            if not Path(path, name).is_file() or _checksum(Path(path, name)) != checksum:
+                raise InputError(f"{Path(path, name)} is missing or damaged: make or copy it again")
+        model = cls.from_container(container)
         model.encoder_ = Encoder.open(path, model.max_tokens)
         return model
 
-    def _fit(self, examples: Examples, held_out: Examples) -> None:
+    def _fit(self, examples: Examples, folds: Folds) -> list[Check]:
+        learned, held_out = examples.take(folds.others(0)), examples.take(folds.rows(0))
         if self.epochs < 0 or self.batch_size < 1 or self.max_tokens < 4 or self.learning_rate <= 0:
             raise InputError("epochs, batch_size, max_tokens and learning_rate must be positive")
         libraries()[0].manual_seed(self.seed)
@@ -113,14 +131,12 @@ class TransformerGeolocator(Geolocator):
             )
             checkpoint = Path(self.checkpoint) if self.checkpoint else None
             tuning = FineTuning(self.encoder_, recipe, self._columns(), checkpoint)
-            logits = tuning.run(examples, held_out)
+            logits = tuning.run(learned, held_out)
         else:
             logits = self.encoder_.logits(held_out.texts.tolist())[:, self._columns()]
         self.sharpness_ = best_sharpness(logits, held_out.region)
         self._place_sites(examples)
-
-    def _absorb(self, examples: Examples, held_out: Examples) -> None:
-        self._place_sites(examples)
+        return [Check(self, held_out)] * len(folds)
 
     def _place_sites(self, examples: Examples) -> None:
         """Within a region, texts are taken to lie where its examples do."""
@@ -155,21 +171,11 @@ class ForeignClassifier(TransformerGeolocator):
         model = cls(encoder=source, epochs=0)
         model.encoder_, model.sharpness_ = Encoder.open(source, model.max_tokens), 1.0
         names = np.array(model.encoder_.labels, object)
-        unknown = np.full(len(names), np.nan)
-        model.regions_ = dataclasses.replace(
-            NO_REGIONS,
-            names=names,
-            places=np.full(len(names), None),
-            lat=unknown,
-            lon=unknown,
-            spread_km=unknown,
-        )
+        model.regions_ = unplaced_regions(names, np.empty(0))
         return model
 
     def locate(self, texts: Texts, coverage: float = 0.9) -> Answers:
-        probabilities = self.predict_proba(texts)
-        unknown = np.full(len(probabilities), np.nan)
-        return Answers(np.c_[unknown, unknown], unknown, probabilities)
+        return Answers.unplaced(self.predict_proba(texts))
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError(
@@ -177,7 +183,15 @@ class ForeignClassifier(TransformerGeolocator):
             f"--method transformer --encoder {self.encoder} --epochs 0 -m MODEL"
         )
 
-    map_posteriors = posterior = save = _refuse
+    map_posteriors = require_positions = save = _refuse
+
+
+def _checksum(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 24):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def _check_folder(folder: Path) -> None:

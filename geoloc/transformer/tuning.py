@@ -12,6 +12,7 @@ import numpy as np
 lazy from safetensors import SafetensorError, safe_open
 lazy from safetensors.torch import save_file
 
+from geoloc.scoring.bootstrap import Draws
 from geoloc.scoring.metrics import Verdicts
 from geoloc.training.examples import Examples
 from geoloc.transformer.encoder import Encoder, libraries
@@ -106,7 +107,8 @@ class FineTuning:
         """Keep this epoch's weights if they are the best so far."""
         logits, f1 = self._encoder.logits(held_out.texts.tolist())[:, self._columns], 0.0
         if len(held_out):
-            f1 = Verdicts.judge(logits, held_out.region).summary()["macro_f1"]
+            verdicts = Verdicts.judge(logits, held_out.region)
+            [f1] = verdicts.summary(Draws.none(len(held_out)))["macro_f1"]
             note(f"Epoch {epoch + 1}: macro F1 {f1:.2f} on {len(held_out):,} held-out texts.")
         if f1 >= self._best_f1:
             self._best_f1 = float(f1)

@@ -50,14 +50,14 @@ def any_model(request, model, tmp_path_factory):
     if request.param == "linear":
         return model
     path = tmp_path_factory.mktemp("kde") / "model"
-    geoloc.train(POSTS, path, method="kde", sigma=1)
+    geoloc.train(POSTS, path, method="kde", sigma=1, user_column="none")
     return path
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("linear") / "model"
-    geoloc.train(POSTS, path)
+    geoloc.train(POSTS, path, user_column="none")  # twenty authors would leave wide margins
     return path
 
 
@@ -194,7 +194,7 @@ def test_prepare_accounts_for_every_row_and_lets_no_text_leak(run):
     bad = POSTS[:6].assign(text=["", " ", "https://t.co/a", "www.a.org http://b.c", "x", "y"])
     bad.loc[4:, "lat"] = [95, np.nan]
     pd.concat([POSTS, twins, POSTS[:25], bad]).to_csv("raw.csv", index=False)
-    report = run("prepare raw.csv -o data").set_index("detail")["rows"]
+    report = run("prepare raw.csv -o data --user-column none").set_index("detail")["rows"]
     assert report.sum() == 1831
     assert list(report[["empty text", "only a URL", "duplicate text and position"]]) == [2, 2, 25]
     parts = pd.concat(
@@ -208,8 +208,8 @@ def test_prepare_accounts_for_every_row_and_lets_no_text_leak(run):
     assert parts.groupby(same)["part"].nunique().max() == 1
     assert "--overwrite" in run("prepare raw.csv -o data", fails=True)
     first = pd.read_parquet("data/test.parquet")
-    assert first.equals(geoloc.prepare("raw.csv").test)
-    assert not first.equals(geoloc.prepare("raw.csv", seed=1).test)
+    assert first.equals(geoloc.prepare("raw.csv", user_column="none").test)
+    assert not first.equals(geoloc.prepare("raw.csv", user_column="none", seed=1).test)
 
 
 @pytest.mark.parametrize(

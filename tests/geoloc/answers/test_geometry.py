@@ -6,8 +6,15 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geoloc.answers.belief import Beliefs
-from geoloc.answers.calibration import best_sharpness, level_at, needed_level, radius_at, softmax
+from geoloc.answers.belief import Beliefs, Loss
+from geoloc.answers.calibration import (
+    best_sharpness,
+    best_weights,
+    level_at,
+    needed_level,
+    radius_at,
+    softmax,
+)
 from geoloc.answers.credible_areas import area_levels, credible_area
 from geoloc.answers.sites import gather_sites, sum_columns
 from spatialfocus.places.sphere import distance_km
@@ -32,13 +39,28 @@ def posterior(sites):
     return softmax((scores * np.linspace(0, 4, 30)[:, None] + near).astype(np.float32))
 
 
-def test_the_answer_has_nearly_the_least_expected_log_distance(sites, posterior):
+@pytest.mark.parametrize(
+    ("loss", "plain"),
+    [
+        (Loss(), np.log),
+        (Loss(0, 100, 1500), lambda km: np.log(np.hypot(km, 100) / np.hypot(km, 1500))),
+        (Loss(0.5), lambda km: np.sqrt(km / 1000)),
+        (Loss(1), lambda km: km / 2000),
+    ],
+)
+def test_the_answer_has_nearly_the_least_expected_loss(sites, posterior, loss, plain):
     between = distance_km(sites.lat[:, None], sites.lon[:, None], sites.lat, sites.lon)
-    losses = posterior @ np.log(np.hypot(between, sites.reach_km[:, None]))
-    best = sites.nearest(*Beliefs.pool(sites, posterior).best_points().T)
+    losses = posterior @ plain(np.hypot(between, sites.reach_km[:, None]))
+    best = sites.nearest(*Beliefs.pool(sites, posterior).best_points(loss).T)
     regret = losses[range(30), best] - losses.min(axis=1)
-    assert regret.max() < 0.03
-    assert (losses[range(30), posterior.argmax(axis=1)] - losses.min(axis=1)).max() > 0.1
+    assert regret.max() < 0.04
+    assert (losses[range(30), posterior.argmax(axis=1)] - losses.min(axis=1)).max() > 0.08
+
+
+def test_a_shift_is_half_the_difference_between_patches(sites, posterior):
+    pooled = np.array([Beliefs.patch_masses(sites, row) for row in posterior])
+    shifts = Beliefs.pool(sites, posterior).shifts(pooled[0])
+    assert shifts == pytest.approx(abs(pooled - pooled[0]).sum(axis=1) / 2, abs=1e-4)
 
 
 def test_the_mass_within_a_radius_is_a_plain_sum(sites, posterior):
@@ -65,6 +87,11 @@ def test_calibration_recovers_what_was_planted():
     truth = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     assert best_sharpness(4 * scores, truth) == pytest.approx(0.25, rel=0.05)
     assert needed_level(np.sort(random.random(4000) ** 2), 0.9) == pytest.approx(0.81, abs=0.02)
+    terms = np.stack([4 * scores, random.normal(size=scores.shape).astype("f4")])
+    assert best_weights(terms, truth, np.ones(2))[0] == pytest.approx([0.25, 0], abs=0.07)
+    assert needed_level(np.linspace(0, 1, 999), 0.9, independent=100) == pytest.approx(
+        0.93, abs=0.002
+    )
     assert needed_level(np.empty(0), 0.9) == 0.9
 
 

@@ -39,7 +39,9 @@ def test_raw_text_gets_the_best_cell_of_a_model_of_all_the_texts():
 
 
 def test_pretokenized_features_are_taken_as_they_are():
-    model = KDEGeolocator(pretokenized=True, kde=False).fit(["US,a-b", "us"], [(1, 1), (9, 9)])
+    model = KDEGeolocator(pretokenized=True, kde=False, cell_size=1).fit(
+        ["US,a-b", "us"], [(1, 1), (9, 9)]
+    )
     assert model.vocabulary_ == ["US", "a-b", "us"]
     assert model.predict(["us", "US"]).tolist() == [[9.5, 9.5], [1.5, 1.5]]
     assert model.predict([]).shape == (0, 2)
@@ -51,7 +53,7 @@ def test_radii_and_regions_hold_on_new_texts():
         return np.array(list(TOWNS))[np.argmin(distances, axis=0)]
 
     texts, positions = columns(simulated_documents(4000))
-    model = KDEGeolocator(cell_size=2).fit(texts, positions, town(positions))
+    model = KDEGeolocator(cell_size=2, sigma=3).fit(texts, positions, town(positions))
     texts, positions = columns(simulated_documents(1500, seed=1))
     answers = model.locate(texts, coverage=0.8)
     covered = distance_km(*answers.points.T, *positions.T) <= answers.radius_km
@@ -63,7 +65,11 @@ def test_radii_and_regions_hold_on_new_texts():
 def test_tuning_finds_the_scale_of_a_small_area_and_the_file_remembers_it(tmp_path):
     villages = {"north": (50.8, 8.2), "east": (50.5, 8.8), "south": (50.15, 8.3)}
     training, checks = (simulated_documents(500, seed, villages, 0.03) for seed in (0, 1))
-    plain, tuned = (KDEGeolocator(tune=tune).fit(*columns(training)) for tune in (False, True))
+    plain, tuned = (
+        KDEGeolocator(cell_size=1, sigma=3, tune=tune).fit(*columns(training))
+        for tune in (False, True)
+    )
+    assert np.median(errors_km(KDEGeolocator().fit(*columns(training)), checks)) < 10
     assert np.median(errors_km(tuned, checks)) < 10 < 25 < np.median(errors_km(plain, checks))
     assert tuned.get_params() == plain.get_params() | {"tune": True}
     tuned.save(tmp_path / "model")
@@ -72,8 +78,16 @@ def test_tuning_finds_the_scale_of_a_small_area_and_the_file_remembers_it(tmp_pa
     assert np.array_equal(errors_km(opened, checks), errors_km(tuned, checks))
 
 
+def test_what_is_given_is_not_tuned():
+    model = KDEGeolocator(sigma=2, threshold=3).fit(*columns(TRAINING))
+    assert {(choice.sigma, choice.threshold) for choice in model.trials_} == {(2, 3)}
+    assert len({choice.prior for choice in model.trials_}) > 1
+
+
 def test_local_words_are_the_planted_ones():
-    model = KDEGeolocator(local_words=20, cell_size=5).fit(*columns(simulated_documents(1000)))
+    model = KDEGeolocator(local_words=20, cell_size=5, sigma=3).fit(
+        *columns(simulated_documents(1000))
+    )
     assert set(model.vocabulary_) == {f"{town}{number}" for town in TOWNS for number in range(5)}
 
 

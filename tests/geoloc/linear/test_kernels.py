@@ -17,6 +17,7 @@ from geoloc.linear.features import KIND_SHIFT, PAIR, SHORT_RUN, ParsedTexts
 from geoloc.linear.index import KeyIndex, frozen
 from geoloc.linear.judge import Cases, Judge
 from geoloc.linear.memory import MOST_RARE, ZONES_KEPT, memorise
+from geoloc.linear.ridge import locality, train_ridge
 from spatialfocus.text.words import as_strings, tokenize
 from tests.simulated_posts import simulated_posts
 
@@ -155,7 +156,7 @@ def test_zones_are_spread_over_sites_by_the_weighted_clues(corpus):
 def test_embedding_and_descent_match_dense_arithmetic():
     random = np.random.default_rng(3)
     counts, kinds = random.integers(9, 99, 40), np.zeros(40, np.uint8)
-    inputs = network.FeatureRows.choose(counts, kinds, 100, most=30)
+    inputs, _ = network.FeatureRows.choose(counts, kinds, 100, most=30)
     texts = [random.permutation(41)[:size] for size in (0, 3, 22)]
     bags = inputs.bags(np.concatenate(texts).astype(np.uint32), np.array([0, 0, 3, 25]))
     dense = np.zeros((3, 30))
@@ -193,3 +194,27 @@ def test_the_judges_gradients_are_the_slopes_of_its_loss():
         before, step = loss(), random.normal(0, 1e-7, array.shape)
         array += step
         assert loss() - before == pytest.approx(np.sum(gradient * step), rel=1e-3)
+
+
+def as_bags(dense):
+    text, row = np.nonzero(dense)
+    offsets = np.searchsorted(text, np.arange(len(dense) + 1))
+    return network.Bags(row.astype(np.uint32), dense[text, row].astype("f4"), offsets)
+
+
+def test_the_ridge_solves_the_normal_equations():
+    random = np.random.default_rng(5)
+    dense = random.random((60, 40)) * (random.random((60, 40)) < 0.2)
+    targets = random.normal(size=(60, 3)).astype("f4")
+    expected = dense @ np.linalg.solve(dense.T @ dense + 2 * np.eye(40), dense.T @ targets)
+    ridge = train_ridge(as_bags(dense), 40, targets, 2.0)
+    assert ridge.estimates(as_bags(dense)) == pytest.approx(expected, abs=0.12)
+
+
+def test_a_word_is_local_if_many_authors_of_one_side_use_it():
+    author = np.arange(400) // 10
+    east = author % 2 == 0
+    words = np.c_[np.ones(400), east, author == 0]  # everybody's, the east's, and one author's
+    common, local, habit = locality(as_bags(words), 3, author, np.where(east, 1, -1)[:, None] * 1.0)
+    assert local == pytest.approx(np.sqrt(20 * 19) / 25, abs=0.01)
+    assert common == habit < 0.04

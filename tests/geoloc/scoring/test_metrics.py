@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from geoloc.scoring.metrics import Verdicts, distance_metrics
+from geoloc.scoring.bootstrap import Draws
+from geoloc.scoring.metrics import Verdicts, distance_metrics, thresholds_km
+
+
+def summary(chances, truth):
+    found = Verdicts.judge(chances, truth).summary(Draws.none(len(truth)))
+    return {name: value for name, [value] in found.items()}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -24,21 +30,39 @@ def test_region_metrics_are_scikit_learns(seed, count):
         "macro_precision": metrics.precision_score(truth, best, average="macro", **quiet),
         "macro_recall": metrics.recall_score(truth, best, average="macro", **quiet),
     }
-    found = Verdicts.judge(chances, truth).summary()
+    found = summary(chances, truth)
     assert {name: found[name] / 100 for name in expected} == pytest.approx(expected)
 
 
 def test_calibration_error_by_hand():
     chances = np.array([[0.9, 0.1], [0.9, 0.1], [0.9, 0.1], [0.45, 0.55]])
-    found = Verdicts.judge(chances, np.array([0, 0, 1, 1])).summary()
+    found = summary(chances, np.array([0, 0, 1, 1]))
     assert found["ece"] == pytest.approx(3 / 4 * (0.9 - 2 / 3) + 1 / 4 * 0.45)
 
 
 def test_ties_and_unknown_regions_earn_nothing():
-    found = Verdicts.judge(np.full((4, 2), 0.5), np.array([0, 1, 1, 2])).summary()
+    found = summary(np.full((4, 2), 0.5), np.array([0, 1, 1, 2]))
     assert (found["top1"], found["top5"]) == (25, 75)
 
 
 def test_distances_by_hand():
-    found = distance_metrics(np.array([0, 161, 162, 3000.0]))
-    assert list(found.values()) == [161.5, 830.75, 50, 75, 75, 75]
+    found = distance_metrics(np.array([0, 161, 162, 3000.0]), Draws.none(4))
+    assert [value for [value] in found.values()] == [161.5, 830.75, 50, 75, 75, 75]
+
+
+def test_thresholds_suit_the_extent():
+    assert thresholds_km(6000) == [161, 500, 1000, 2500]
+    assert thresholds_km(40)[:4] == [10, 25, 50, 161]
+    assert thresholds_km(4)[:3] == [1, 2.5, 5]
+
+
+@pytest.mark.parametrize(("ours", "plain"), [("means", np.mean), ("medians", np.median)])
+@pytest.mark.parametrize("authors", [150, 3000])
+def test_intervals_are_those_of_resampling_whole_authors(ours, plain, authors):
+    random = np.random.default_rng(0)
+    errors = np.exp(random.normal(size=(authors, 1)) + random.normal(0, 0.3, (authors, 4)))
+    value, *drawn = getattr(Draws.of(np.arange(authors).repeat(4)), ours)(errors.ravel())
+    expected = [plain(errors[random.integers(authors, size=authors)]) for _ in range(600)]
+    assert value == pytest.approx(plain(errors))
+    width, plain_width = (np.ptp(np.quantile(each, [0.025, 0.975])) for each in (drawn, expected))
+    assert width == pytest.approx(plain_width, rel=0.2)

@@ -9,6 +9,7 @@ import pytest
 
 import geoloc
 from geoloc.transformer import preprocess, tuning
+from geoloc.transformer.encoder import Encoder
 from tests.refusals import refused
 from tests.simulated_posts import CITIES, COMMON_WORDS, LOCAL_WORDS, simulated_posts
 
@@ -136,6 +137,30 @@ def test_someone_elses_classifier_can_classify_and_be_scored(trained, foreign):
 def test_someone_elses_classifier_can_be_given_positions(foreign):
     model = geoloc.train(POSTS, method="transformer", encoder=foreign, epochs=0)
     assert model.predict(["wahala ban det"])[0] == pytest.approx(CITIES["lagos"], abs=1)
+
+
+def test_a_head_for_as_many_other_labels_is_not_reused(foreign):
+    def weights(labels):
+        network = Encoder.open(foreign, 32, labels).network
+        return network.classifier.out_proj.weight, network.get_input_embeddings().weight
+
+    (head, body), (same, _), (new, kept) = map(weights, (None, list(CITIES), list("abcd")))
+    assert same.equal(head) and kept.equal(body)
+    assert (new != head).all()
+
+
+def test_damaged_weights_are_refused(trained, tmp_path):
+    file = shutil.copytree(trained, tmp_path / "copy") / "model.safetensors"
+    content = bytearray(file.read_bytes())
+    content[-100] ^= 1
+    file.write_bytes(content)
+    with refused("model.safetensors is missing or damaged"):
+        geoloc.load(tmp_path / "copy")
+
+
+def test_it_learns_labels_without_positions(encoder):
+    model = geoloc.train(POSTS[["text", "region"]], encoder=encoder, threads=1, **QUICK)
+    assert scores(model)["top1"] > 90
 
 
 def test_an_encoder_without_a_classifier_is_refused(encoder):

@@ -1,0 +1,5 @@
+"""Places that a text names: on their own, and as a clue for the linear method."""
+
+lazy from geoloc.names.estimator import NamesGeolocator
+
+__all__ = ["NamesGeolocator"]
