@@ -1,6 +1,6 @@
-"""The report on the posts: its size, the time to write it and to open it; and one map's time.
+"""The report on the posts: its time beside that of `fit`, its size and its time to draw; one map.
 
-python -m benchmarks.report DATA     (DATA holds posts/ and nfl/; needs playwright and chromium)
+python -m benchmarks.report DATA [--only report|map]     (needs playwright and chromium)
 """
 
 import argparse
@@ -8,51 +8,29 @@ import shutil
 import statistics
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 from playwright.sync_api import sync_playwright
 
-import spatialfocus
-from benchmarks.measure import print_table, program, run, timed
-from spatialfocus.report import writing
+from benchmarks.measure import print_table, program, run
 
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
 ]
-# Milliseconds from the start of navigation until the first map has been painted.
+# Milliseconds from the start of navigation until the frame after the first map is drawn.
 DRAWN = """async () => {
-  await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-  if (!document.querySelector("#term-table tbody tr")) throw new Error("the table is empty");
+  const drawn = () => document.querySelector("canvas")?.hasAttribute("width");
+  while (!drawn()) await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
   return performance.now();
 }"""
 
 
-def write(posts, path):
-    """Seconds to count, to fit, and for all the rest."""
-    counting, counts = timed(spatialfocus.load_counts, posts)
-    fitting = []
-
-    def timed_fit(*arguments, **keywords):
-        seconds, fits = timed(spatialfocus.fit, *arguments, **keywords)
-        fitting.append(seconds)
-        return fits
-
-    with mock.patch.object(writing, "fit", timed_fit):
-        whole, fits = timed(spatialfocus.write_report, counts, path)
-    rest = whole - sum(fitting)
-    return {
-        "terms": len(fits),
-        "count (s)": counting,
-        "fit (s)": sum(fitting),
-        "the rest (s)": rest,
-    }
-
-
-def seconds_to_open(path):
+def seconds_to_draw(path):
     """Each time in a new browser, with nothing cached."""
     with sync_playwright() as driver:
         for _ in range(3):
@@ -63,20 +41,36 @@ def seconds_to_open(path):
             browser.close()
 
 
+def report(data, folder):
+    command, posts, path = program("spatialfocus"), data / "posts", folder / "report.html"
+    run(command, "report", posts / "validation.parquet", "-o", path)  # compiles the kernels
+    fitted = run(command, "fit", posts / "train.parquet", "-o", folder / "fits.csv").seconds
+    written = run(command, "report", posts / "train.parquet", "-o", path).seconds
+    row = {
+        "fit (s)": fitted,
+        "report (s)": written,
+        "ratio": written / fitted,
+        "size (MB)": path.stat().st_size / 1e6,
+        "draws in (s)": statistics.median(seconds_to_draw(path)),
+    }
+    print_table("The report on the posts, as whole processes", [row])
+
+
+def one_map(data, folder):
+    arguments = ["map", data / "nfl/searches.csv.gz", "-t", "Chicago Bears", "-o", folder / "a.png"]
+    seconds = min(run(program("spatialfocus"), *arguments).seconds for _ in range(2))
+    print_table("One team's map, as a whole process", [{"seconds": seconds}])
+
+
 def main():
+    parts = {"report": report, "map": one_map}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        # These runs also compile the kernels, if they are not cached.
-        searches, picture = data / "nfl/searches.csv.gz", Path(folder, "map.png")
-        run(program("spatialfocus"), "report", searches, "-o", path := Path(folder, "report.html"))
-        drawn = run(program("spatialfocus"), "map", searches, "-t", "Chicago Bears", "-o", picture)
-        row = write(data / "posts/train.parquet", path)
-        row |= {"size (MB)": path.stat().st_size / 1e6}
-        row |= {"opens in (s)": statistics.median(seconds_to_open(path))}
-    print_table("The report on the posts", [row])
-    print_table("One team's map, as a whole process", [{"seconds": drawn.seconds}])
+        for name in [options.only] if options.only else parts:
+            parts[name](options.data, Path(folder))
 
 
 if __name__ == "__main__":

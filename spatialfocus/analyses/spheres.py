@@ -103,27 +103,34 @@ def _by_location(
     rates = locations.means(Smoother.of(view).rates(found.regroup(found.cells)))
     if not locations.are_places:
         return np.where(count > 0, count / locations.totals, rates), count, count > 0
-    overall = np.maximum(found.term_totals / view.cells.totals.sum(), 1e-300)
-    return rates, count, in_use(view, found, rates / overall[:, None])
+    return rates, count, Usage(view).of(found, rates)
 
 
-def in_use(view: View, hits: TermCounts, ratios: np.ndarray) -> np.ndarray:
-    """By term and place, whether a term may be said to lead there.
+class Usage:
+    """Tells where terms are in use, and so may be said to lead.
 
-    It needs enough users in the place. One too thin to have them may borrow from those nearby,
-    unless the term is faint there. `ratios` are the smoothed rates over the overall ones.
+    A term needs enough users in the place. One too thin to have them may borrow from those nearby,
+    unless the term is faint there.
     """
-    cells = view.cells
-    span = np.ptp(np.quantile(cells.vectors, [0.02, 0.98], axis=0), axis=0).max()
-    squares = squares_of(cells, max(math.degrees(span) / _SQUARES_ACROSS, cells.cell_size))
-    nearby = hits.regroup(squares[hits.cells])
-    supported = np.zeros((len(hits), squares.max() + 1), bool)
-    supported[nearby.rows, nearby.cells] = view.floor.allows(nearby.users)
-    shares = (hits.term_totals / cells.totals.sum())[:, None]
-    thin = ratios * shares * cells.totals < 2 * max(view.floor.users, 1)
-    used = supported[:, squares] & (ratios >= _FAINT) & thin
-    used[hits.rows, hits.cells] |= view.floor.allows(hits.users)
-    return used
+
+    def __init__(self, view: View) -> None:
+        cells, self._floor = view.cells, view.floor
+        span = np.ptp(np.quantile(cells.vectors, [0.02, 0.98], axis=0), axis=0).max()
+        self._squares = squares_of(
+            cells, max(math.degrees(span) / _SQUARES_ACROSS, cells.cell_size)
+        )
+        self._whole = cells.totals.sum()
+        self._highest_thin_rate = 2 * max(view.floor.users, 1) / cells.totals
+
+    def of(self, hits: TermCounts, rates: np.ndarray) -> np.ndarray:
+        """By term and place, like the smoothed `rates`."""
+        nearby = hits.regroup(self._squares[hits.cells])
+        supported = np.zeros((len(hits), self._squares.max() + 1), bool)
+        supported[nearby.rows, nearby.cells] = self._floor.allows(nearby.users)
+        used = supported.take(self._squares, axis=1) & (rates < self._highest_thin_rate)
+        used &= rates >= _FAINT * hits.term_totals[:, None] / self._whole
+        used[hits.rows, hits.cells] |= self._floor.allows(hits.users)
+        return used
 
 
 def squares_of(cells: Cells, degrees: float) -> np.ndarray:

@@ -13,9 +13,10 @@ from matplotlib.ticker import FuncFormatter
 from spatialfocus.maps.basemap import add_colorbar
 from spatialfocus.maps.marks import INDEX_COLORS, OVERALL_AT
 
+_UNKNOWN = "#dcdee0"
 # Lightness falls steadily from one end to the other, so it reads without color vision too.
-COLORS = ListedColormap(matplotlib.colormaps["magma_r"](np.linspace(0.03, 0.85, 256)))
-_INDEX_COLORS = LinearSegmentedColormap.from_list("index", INDEX_COLORS)
+COLORS = ListedColormap(matplotlib.colormaps["magma_r"](np.linspace(0.03, 0.85, 256)), bad=_UNKNOWN)
+_INDEX_COLORS = LinearSegmentedColormap.from_list("index", INDEX_COLORS, bad=_UNKNOWN)
 _RANGES = (10, 300)
 
 
@@ -45,6 +46,7 @@ def log_colors(ax: Axes, low: float, high: float, label: str) -> ScalarMappable:
 
 def rate_colors(ax: Axes, rates: np.ndarray, is_table: bool) -> ScalarMappable:
     """Colors for these rates. Small differences are not stretched to look like large ones."""
+    rates = rates[rates > 0]
     low, high = (np.quantile(rates, 0.02), rates.max()) if rates.size else (0.01, 0.01)
     high = min(high * math.sqrt(max(_RANGES[0] * low / high, 1)), 1)
     low = float(np.clip(low, high / _RANGES[1], high / _RANGES[0]))
@@ -68,6 +70,11 @@ def index_colors(ax: Axes, highest: float) -> ScalarMappable:
     ticks = [50 if low > 25 else 25, 100, *round_rates(140 if high < 500 else 200, high, 4)]
     add_colorbar(ax, colors, "Index (100 is the overall rate)", ticks=ticks, format="{x:,.0f}")
     return colors
+
+
+def key_of_unknown(values: np.ndarray) -> list[tuple[Line2D, str]]:
+    """An entry for the legend, if any value is missing."""
+    return [(dot(8, _UNKNOWN), "too little use to say")] * bool(np.isnan(values).any())
 
 
 def dot(diameter: float, fill: str, edge: str = "none") -> Line2D:

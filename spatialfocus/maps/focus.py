@@ -28,7 +28,7 @@ from spatialfocus.maps.lettering import (
     shortened,
 )
 from spatialfocus.maps.marks import Marks
-from spatialfocus.maps.observed import close_viewport, find_terms
+from spatialfocus.maps.observed import close_viewport, hits_of, too_rare
 from spatialfocus.maps.shading import Shading
 from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.model.power_law import PowerLaw
@@ -64,7 +64,7 @@ def draw(
     if rows["count"].isna().any():
         term, users = rows["term"].iloc[0], view.floor.users
         raise InputError(f"a map of {term!r} takes {users} users, or --min-users 1")
-    model, hits = PowerLaw.of(rows.to_dict("records")), find_terms(table._origin, rows.head(1))
+    model, hits = PowerLaw.of(rows.to_dict("records")), hits_of(table._origin, rows)
     marks = Marks.of_view(view)
     whole = marks.viewport(model.lat, model.lon)
     viewport = (
@@ -74,7 +74,7 @@ def draw(
     )
     ax, panel = basemap.lay_out(target, viewport.aspect, panel=len(model) > 0)
     shading = Shading(ax, viewport, marks, insets=viewport == whole)
-    steady = Smoother.of(view).rates(hits)[0]
+    steady = np.where(too_rare(view, hits), np.nan, Smoother.of(view).rates(hits))[0]
     shading.paint(
         colors.rate_colors(ax, steady[viewport.contains(marks.lat, marks.lon)], is_table).to_rgba(
             steady
@@ -82,7 +82,7 @@ def draw(
         steady,
     )
     entries = _draw_model(ax, viewport, model, rows.dropna(subset="lat")) + shading.legend(is_table)
-    basemap.add_legend(ax, entries)
+    basemap.add_legend(ax, entries + colors.key_of_unknown(steady))
     labels = Labels(ax)
     labels.avoid(zip(viewport.x(model.lon), model.lat, strict=True), 4)
     if len(model) > 1:
@@ -107,7 +107,7 @@ def draw_decay(ax: Axes | None, table: FitResult, *, term: str | None = None) ->
     if rows["term"].nunique() != 1 or rows["lat"].isna().all():
         raise InputError("a decay curve is for one term that has a focus: name it with term=")
     counts, ax = table._origin.counts, ax or basemap.pyplot_figure().add_subplot()
-    hits = find_terms(table._origin, rows.head(1))
+    hits = hits_of(table._origin, rows)
     _draw_decay(
         ax,
         PowerLaw.of(rows.to_dict("records")),

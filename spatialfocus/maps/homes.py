@@ -28,8 +28,12 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     terms = every[:MOST_DRAWN].tolist()
     rows = table[table["term"].isin(terms)]
     if len(terms) == 1:
-        labels = [f"{row.home}: {row.share:.0%}" for row in rows.itertuples()]
-        ax = draw_outlines(target, rows["geometry"], labels, [0] * len(rows), [], extent)
+        labels = [
+            f"{row.home}: {row.share:.0%}" * (row.home != "elsewhere") for row in rows.itertuples()
+        ]
+        ax = draw_outlines(
+            target, rows["geometry"], rows["share"].tolist(), labels, [0] * len(rows), [], extent
+        )
         headline(
             ax, f"The home of “{shortened(terms[0])}”", "Each part, with its share of the uses"
         )
@@ -38,7 +42,9 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     legend = [f"{shortened(row.term, 24)}: {shortened(row.home, 30)}" for row in first.itertuples()]
     labels = rows["term"].where(~rows["term"].duplicated(), "").tolist()
     groups = list(map(terms.index, rows["term"]))
-    ax = draw_outlines(target, rows["geometry"], labels, groups, legend, extent)
+    ax = draw_outlines(
+        target, rows["geometry"], rows["share"].tolist(), labels, groups, legend, extent
+    )
     some = f"The first {len(terms)} of {len(every):,} terms. " * (len(terms) < len(every))
     headline(ax, "The terms' homes", f"{some}A term is clearly more common in its home")
     return ax
@@ -47,6 +53,7 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
 def draw_outlines(
     target: basemap.Target,
     outlines: pd.Series,
+    shares: Sequence[float],
     labels: Sequence[str],
     groups: Sequence[int],
     legend: Sequence[str],
@@ -58,18 +65,21 @@ def draw_outlines(
     known = known[shapely.area(shapes[known]) > 0]
     if not len(known):
         raise InputError("no home has an outline to draw: write the result as a table")
-    known = known[np.argsort(-shapely.area(shapes[known]), kind="stable")]
-    largest = [max(shapely.get_parts(shape), key=shapely.area) for shape in shapes[known]]
-    lon, lat = shapely.get_coordinates(shapely.point_on_surface(largest)).T
-    marks = Marks(lat, lon, np.ones(len(known)), shapes[known], _SURROUNDINGS_KM)
+    parts, owners = shapely.get_parts(shapes[known], return_index=True)
+    order = np.argsort(-shapely.area(parts), kind="stable")
+    parts, owners = parts[order], known[owners[order]]
+    lon, lat = shapely.get_coordinates(shapely.point_on_surface(parts)).T
+    # Stray specks of a home do not stretch the view.
+    weights = shapely.area(parts) * np.asarray(shares)[owners] / shapely.area(shapes)[owners]
+    marks = Marks(lat, lon, weights + 1e-12, parts, _SURROUNDINGS_KM)
     viewport = Viewport.parse(extent) if extent else marks.viewport()
     ax, _ = basemap.lay_out(target, viewport.aspect)
     colors = to_rgba_array(palette(max(groups) + 1), 0.6)
     shading = Shading(ax, viewport, marks, insets=not extent)
-    shading.paint(colors[np.array(groups)[known]], np.zeros(len(known)))
+    shading.paint(colors[np.array(groups)[owners]], weights)
     written, size = Labels(ax), 9.5 if len(known) <= _FEW else 7
-    for at in np.argsort(known):
-        if label := textwrap.fill(shortened(labels[known[at]], 44), 18, break_long_words=False):
+    for at in np.unique(owners, return_index=True)[1]:
+        if label := textwrap.fill(shortened(labels[owners[at]], 44), 18, break_long_words=False):
             style = {"size": size, "color": INK, "multialignment": "center", "linespacing": 1}
             written.add(label, float(viewport.x(lon[at])), lat[at], [0, 12, 22, 34], **style)
     if len(known) <= _FEW:

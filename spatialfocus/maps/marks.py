@@ -82,7 +82,10 @@ class Marks:
         bulk = NAMED["us"].contains(self.lat, self.lon)
         # Alaska and Hawaii go in insets however much they weigh, as readers expect.
         if not bulk.any() or weights[bulk].sum() < _MOSTLY * weights.sum():
-            bulk = Viewport.around(self.lat, self.lon, weights).contains(self.lat, self.lon)
+            rough = Viewport.around(self.lat, self.lon, weights)
+            if rough.width >= 360 and rough.contains(lat, lon).all():
+                return rough
+            bulk = rough.contains(self.lat, self.lon)
         return self._around(bulk & (self.totals > 0), self.least_km, lat, lon)
 
     def insets(self, main: Viewport) -> list[Inset]:

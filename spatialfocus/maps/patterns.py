@@ -16,7 +16,14 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
         shortened(f"{home}: {terms}", 52)
         for home, terms in zip(homes, rows["top_terms"], strict=True)
     ]
-    ax = draw_outlines(target, rows["geometry"], homes, range(len(rows)), legend, extent)
+    typical = [str(terms).partition(", ")[0] for terms in rows["top_terms"]]
+    ax = draw_outlines(
+        target, rows["geometry"], [1] * len(rows), typical, range(len(rows)), legend, extent
+    )
     some = f"The first {len(rows)} of {len(table):,}. " * (len(rows) < len(table))
-    headline(ax, "Patterns", f"{some}Each is a group of terms that are used in the same places")
+    headline(
+        ax,
+        "Patterns",
+        f"{some}Groups of terms that are used in the same places, each with a typical one",
+    )
     return ax

@@ -5,13 +5,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from spatialfocus.maps import basemap
-from spatialfocus.maps.colors import index_colors
+from spatialfocus.maps.colors import index_colors, key_of_unknown
 from spatialfocus.maps.lettering import Labels, headline, shortened
 from spatialfocus.maps.marks import Marks
 from spatialfocus.maps.shading import Shading
 from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.runtime.progress import note
+from spatialfocus.stats.chance import FEW_PLACES
 
 MOST_MAPS = 12
 
@@ -28,6 +29,10 @@ def draw(
     table = table[table["term"].isin(terms)].dropna(subset=["lat", "index"])
     if table.empty:
         raise InputError("these rates have no places to draw: write them as a table")
+    if "count" in table and "geometry" in table and table["location"].nunique() <= FEW_PLACES:
+        # Among a few large areas, neighbours say little of one whose own count is hidden.
+        hidden = table["count"].isna() & table["count"].notna().any()
+        table = table.assign(index=table["index"].mask(hidden))
     everywhere = Marks.of_rows(table.drop_duplicates(["lat", "lon"]), "total")
     viewport = Viewport.parse(extent) if extent else everywhere.viewport()
     axes = basemap.lay_out_several(target, viewport.aspect, len(terms))
@@ -37,8 +42,9 @@ def draw(
         rows = table[table["term"] == name]
         shading = Shading(ax, viewport, Marks.of_rows(rows, "total"), insets=not extent)
         index = rows["index"].to_numpy(float)
-        shading.paint(colors.to_rgba(index), index)
-        if ax is lower_left and (entries := shading.legend(is_table=True)):
+        shading.paint(colors.to_rgba(np.ma.masked_invalid(index)), index)
+        entries = shading.legend(is_table=True) + key_of_unknown(table["index"].to_numpy(float))
+        if ax is lower_left and entries:
             basemap.add_legend(ax, entries)
         if len(axes) > 1:
             ax.set(xticks=[], yticks=[])
@@ -59,7 +65,7 @@ def _terms(table: pd.DataFrame, term: str | None, most: int) -> list[str]:
 
 def _highest(rows: pd.DataFrame, most: int) -> str:
     best = rows.iloc[np.argsort(-rows["index"].to_numpy(), kind="stable")]
-    best = best.drop_duplicates("location").head(most)
+    best = best.dropna(subset="index").drop_duplicates("location").head(most)
     named = (
         f"{shortened(str(place).removesuffix(', US'), 28)} {index:,.0f}"
         for place, index in zip(best["location"], best["index"], strict=True)

@@ -9,6 +9,7 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
+lazy from scipy.spatial import KDTree
 
 from spatialfocus.analyses.spheres import place_shapes
 from spatialfocus.maps import basemap
@@ -17,7 +18,7 @@ from spatialfocus.maps.marks import Marks
 from spatialfocus.maps.shading import Shading
 from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.places import outlines
-from spatialfocus.places.sphere import KM_PER_DEGREE
+from spatialfocus.places.sphere import KM_PER_DEGREE, to_vectors
 from spatialfocus.runtime.errors import InputError
 
 # In a smaller viewport the outlines are too coarse to say what is land.
@@ -26,6 +27,7 @@ _CLIPPED_FROM_KM = 1000
 _TOO_SMALL_ACROSS = 900
 # A blend of more colors than this is mud.
 _MOST_BLENDED = 7
+_NEIGHBOURS = 5
 
 
 def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None = None) -> Axes:
@@ -41,7 +43,8 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     shading, blended = Shading(ax, viewport, marks, insets=not extent), len(colors) <= _MOST_BLENDED
     fills = to_rgba_array((table["color"] if blended else table["term"].map(colors)).tolist())
     share = table["share"].to_numpy()
-    fills[:, :3] = 1 - (1 - fills[:, :3]) * (0.35 + 0.55 * share[:, None])
+    strength = (0.4 + 0.5 * share) * (1 if blended or by_area else _agreement(table))
+    fills[:, :3] = 1 - (1 - fills[:, :3]) * strength[:, None]
     shading.paint(fills, share, edges=by_area)
     if not by_area and viewport.width_km > _CLIPPED_FROM_KM:
         shading.clip_to_land(_sole_country(table))
@@ -58,11 +61,20 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
         for term, color in (colors.items() if blended else sorted(colors.items()))
     ]
     basemap.add_key(ax, entries)
-    summary = f"The leading term's color, {'blended' if blended else 'paler'} in a close contest"
+    summary = "The leading term's color, " + (
+        "blended in a close contest" if blended else "paler where it is unsure"
+    )
     if beyond := np.count_nonzero(~shading.in_view):
         summary += f"  ·  {beyond:,} of {len(table):,} places not in view"
     headline(ax, "Spheres of influence", summary)
     return ax
+
+
+def _agreement(table: pd.DataFrame) -> np.ndarray:
+    """The part of each row's nearest rows, itself included, that have the same winner."""
+    points, winners = to_vectors(table["lat"], table["lon"]), pd.factorize(table["term"])[0]
+    ranks = np.arange(1, min(len(table), _NEIGHBOURS) + 1)
+    return (winners[KDTree(points).query(points, ranks)[1]] == winners[:, None]).mean(axis=1)
 
 
 def _sole_country(table: pd.DataFrame) -> str | None:

@@ -9,7 +9,6 @@ import pandas as pd
 from spatialfocus.analyses.distinctive import distinctive
 from spatialfocus.analyses.fit import fit
 from spatialfocus.analyses.options import DEFAULT_RADIUS_KM
-from spatialfocus.analyses.results import Origin
 from spatialfocus.analyses.spheres import palette
 from spatialfocus.counts.counts import Counts
 from spatialfocus.counts.matrix import TermCounts
@@ -20,6 +19,7 @@ from spatialfocus.maps.periods import period
 from spatialfocus.report import findings, places, timeline
 from spatialfocus.report.compact import counted, rounded
 from spatialfocus.report.ground import Ground
+from spatialfocus.report.reading_once import ReadOnce
 from spatialfocus.report.sheets import Sheets
 from spatialfocus.report.terms import Listing, map_terms
 from spatialfocus.runtime.errors import InputError
@@ -35,20 +35,24 @@ class Request:
     model: dict[str, Any]
 
 
-def gather(counts: Counts, request: Request) -> tuple[dict[str, Any], pd.DataFrame]:
+def gather(sliceable: Counts, request: Request) -> tuple[dict[str, Any], pd.DataFrame]:
     """The page's data, as page/types.d.ts declares it, and the fit of the whole vocabulary."""
+    counts = ReadOnce.of(sliceable)
     ground, sheets = Ground.of(counts.by_cell), Sheets()
     chosen = _fit_named(counts, request.names, request.model)
     fits = fit(counts, min_count=request.min_count, patterns=True, **request.model)
     if fits.empty and chosen.empty:
         raise InputError("there is no term to report on: lower --min-count")
     listing, named = _list(chosen, fits), int((chosen["center"] == 1).sum())
-    terms, hits = listing.terms, _counts_of(listing.terms, counts, request.names, named)
+    terms, hits = listing.terms, _counts_of(listing.terms, counts, request)
     patterns = findings.list_patterns(fits.attrs.get("patterns", []), terms)
     pattern_of_term = terms["pattern"].fillna(0).to_numpy(int) - 1
-    highlights, rivals = findings.highlights(terms), findings.rivals(terms, named, pattern_of_term)
+    highlights, rivals = (
+        findings.highlights(terms, patterns),
+        findings.rivals(terms, named, pattern_of_term),
+    )
     spare = terms["term"][list(range(named)) or [*highlights, 0][:1]].tolist()
-    time, when = _time(counts, request, spare, ground, sheets)
+    time, when = _time(sliceable, request, spare, ground, sheets)
     lists = _distinctive(counts, request.min_count, request.model["max_q"])
 
     # Whatever the page links to gets its map first.
@@ -57,7 +61,6 @@ def gather(counts: Counts, request: Request) -> tuple[dict[str, Any], pd.DataFra
     linked += lists.sort_values("rank", kind="stable")["term"].tolist()
     first = np.concatenate([np.arange(named), rivals, highlights, listing.numbers(linked)])
     maps = map_terms(listing, hits, listing.most_wanted(first, len(ground.marks)), ground, sheets)
-    of_spots = findings.pattern_of_spots(len(patterns), pattern_of_term, hits, ground)
     limits = {"minCount": request.min_count, "maxQ": request.model["max_q"], "period": when}
     colors = {"index": INDEX_COLORS, "overallAt": OVERALL_AT}
     data = {
@@ -65,7 +68,7 @@ def gather(counts: Counts, request: Request) -> tuple[dict[str, Any], pd.DataFra
         "colors": colors | {"terms": palette(findings.MAX_RIVALS)},
         "ground": ground.describe(),
         **listing.describe(pattern_of_term, maps),
-        "patterns": {"list": patterns, "ofSpot": of_spots},
+        "patterns": findings.describe_patterns(patterns, pattern_of_term, hits, ground, sheets),
         "highlights": highlights.tolist(),
         "rivals": rivals.tolist(),
         "places": places.describe_places(
@@ -101,9 +104,9 @@ def _list(chosen: pd.DataFrame, fits: pd.DataFrame) -> Listing:
     return Listing.of(pd.concat(parts), int((chosen["center"] == 1).sum()))
 
 
-def _counts_of(terms: pd.DataFrame, counts: Counts, names: list[str], named: int) -> TermCounts:
-    parts = [(Origin(counts, names), terms[:named]), (Origin(counts), terms[named:])]
-    return TermCounts.join([find_terms(origin, rows) for origin, rows in parts if len(rows)])
+def _counts_of(terms: pd.DataFrame, counts: Counts, request: Request) -> TermCounts:
+    named = [counts.by_cell.lookup(request.names)] if request.names else []
+    return find_terms([*named, *counts.by_cell.vocabulary(request.min_count)], terms)
 
 
 def _distinctive(counts: Counts, min_count: float, max_q: float) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.report.compact import counted, text
 from spatialfocus.report.ground import Ground
+from spatialfocus.report.sheets import COARSE, MAPS_PER_SHEET, Sheets, pack
 from spatialfocus.runtime.threads import slices
 from spatialfocus.stats.chance import LEAST_LIFT
 
@@ -15,7 +16,7 @@ MAX_HIGHLIGHTS = 100
 MAX_RIVALS = 40
 _FEW_RIVALS = 7
 _WELL_USED = 100
-_PATTERNS_AT_ONCE = 64
+_MOST_A_QUERY = 1000
 
 
 def list_patterns(records: list[dict[str, Any]], terms: pd.DataFrame) -> list[dict[str, Any]]:
@@ -40,29 +41,43 @@ def list_patterns(records: list[dict[str, Any]], terms: pd.DataFrame) -> list[di
     ]
 
 
-def pattern_of_spots(count: int, of_term: np.ndarray, hits: TermCounts, ground: Ground) -> Any:
-    """The pattern whose terms most exceed their overall rate in each spot, or -1."""
-    view, own = ground.view, hits.select(of_term[hits.rows] >= 0)
+def describe_patterns(
+    listed: list[dict[str, Any]],
+    of_term: np.ndarray,
+    hits: TermCounts,
+    ground: Ground,
+    sheets: Sheets,
+) -> dict[str, Any]:
+    """With a map of each pattern's terms together, and the one that stands out in each spot."""
+    totals, own = ground.view.cells.totals, hits.select(of_term[hits.rows] >= 0)
     together = TermCounts.from_entries(
-        [""] * count, of_term[own.rows], own.layers, own.cells, own.counts, own.user_bits
+        [""] * len(listed), of_term[own.rows], own.layers, own.cells, own.counts, own.user_bits
     )
-    best, highest = np.full(len(view.cells), -1), np.zeros(len(view.cells))
-    for piece in slices(count, _PATTERNS_AT_ONCE):
-        block = together.take(range(count)[piece])
-        rates = ground.smoother.rates(block)
-        overall = (block.term_totals / view.cells.totals.sum())[:, None]
-        excess = (rates - overall) * (rates > LEAST_LIFT * overall)
+    # A query may hold many of a pattern's terms, and no rate can be above 1.
+    smoother = ground.smoother.with_totals(totals * _MOST_A_QUERY)
+    best, highest, maps = np.full(len(ground.spots), -1), np.zeros(len(ground.spots)), []
+    for piece in slices(len(listed), MAPS_PER_SHEET):
+        block = together.take(range(len(listed))[piece])
+        rates = smoother.rates(block)[:, ground.spots] * _MOST_A_QUERY
+        ratios = rates * totals.sum() / np.maximum(block.term_totals, 1e-300)[:, None]
+        maps += sheets.add(pack(ratios, COARSE))
+        excess = rates * np.log(np.where(ratios > LEAST_LIFT, ratios, 1))
         best = np.where(excess.max(axis=0) > highest, piece.start + excess.argmax(axis=0), best)
         highest = np.maximum(highest, excess.max(axis=0))
-    return best[ground.spots].tolist()
+    mapped = [one | {"map": number} for one, number in zip(listed, maps, strict=True)]
+    return {"list": mapped, "ofSpot": best.tolist()}
 
 
-def highlights(terms: pd.DataFrame) -> np.ndarray:
-    """Very local terms that are also well used, with every home's best before any one's second."""
+def highlights(terms: pd.DataFrame, patterns: list[dict[str, Any]]) -> np.ndarray:
+    """Very local terms that are well used, with every pattern's best before any one's second.
+
+    Those local to a part of their pattern come before those that just share its home.
+    """
     local = terms[terms["home"].notna() | terms["lat"].notna()]
     weight = local["locality"] * local["count"] / (local["count"] + _WELL_USED)
+    weight *= 1 + local["term"].isin([term for one in patterns for term in one["local"]])
     local = local.loc[weight.sort_values(ascending=False, kind="stable").index]
-    turn = local.groupby(local["home"].fillna(local["place"]).str.split(";").str[0]).cumcount()
+    turn = local.groupby("pattern").cumcount().fillna(0)
     return turn.sort_values(kind="stable").index[:MAX_HIGHLIGHTS].to_numpy()
 
 

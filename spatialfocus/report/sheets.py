@@ -1,12 +1,13 @@
 """Packing maps of rates, a few to a sheet, which the page unpacks only when one is looked at.
 
 A map has a 16-bit code for each spot: twice the step of its rate on a log scale, plus 1 if the term
-is in use there. Step 0 is all below the `lowest` multiple of the overall rate. A sheet has the
-codes of its runs of equal spots, then their lengths.
+is in use there. Step 0 is an unknown rate, and step 1 all below the `lowest` multiple of the
+overall rate. A sheet has the codes of its runs of equal spots, then their lengths.
 """
 
 import base64
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ class Steps(NamedTuple):
     lowest: float
 
 
-FINE, COARSE = Steps(16, 1 / 64), Steps(2, 1 / 4)
+FINE, COARSE, ROUGH = Steps(16, 1 / 64), Steps(2, 1 / 4), Steps(1, 1 / 2)
 
 
 def pack(
@@ -32,8 +33,11 @@ def pack(
     in_use: Any = False,
 ) -> dict[str, Any]:
     """A sheet of maps, each a row of rates over the term's overall rate."""
-    logs = np.log2(np.maximum(ratios / steps.lowest, 1e-3), dtype=np.float32)
-    codes = np.maximum(logs * steps.per_doubling + 1, 0).astype("<u2") * 2 + in_use
+    levels = np.maximum(ratios, steps.lowest * 0.99, dtype=np.float32)
+    np.log2(levels, out=levels)
+    levels *= steps.per_doubling
+    levels += 2 - steps.per_doubling * math.log2(steps.lowest)
+    codes = np.fmax(levels, 0, out=levels).astype("<u2") * 2 + in_use
     changes = np.ones(codes.shape, bool)
     changes[:, 1:] = codes[:, 1:] != codes[:, :-1]
     starts = np.flatnonzero(changes)
@@ -66,4 +70,4 @@ class Sheets:
 
 
 def _deflated(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content, 3)).decode()
+    return base64.b64encode(zlib.compress(content, 2)).decode()

@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 
 from spatialfocus.analyses.decay import decays
-from spatialfocus.analyses.spheres import in_use
+from spatialfocus.analyses.spheres import Usage
 from spatialfocus.counts.matrix import TermCounts
+from spatialfocus.maps.observed import too_rare
 from spatialfocus.model.power_law import PowerLaw
 from spatialfocus.report.compact import coded, counted, degrees, rounded, text
 from spatialfocus.report.ground import Ground
-from spatialfocus.report.sheets import COARSE, FINE, MAPS_PER_SHEET, Sheets, pack
+from spatialfocus.report.sheets import COARSE, FINE, MAPS_PER_SHEET, ROUGH, Sheets, pack
 from spatialfocus.runtime.progress import progress_bar
 from spatialfocus.runtime.threads import slices, thread_map
 
-MAX_TERMS = 50_000
-MAX_SHEET_BYTES = 7_000_000
-# As terms times places: how many get a map, a finely stepped one, and a curve of decay.
-MAX_MAPPED, _MAX_FINE, _MAX_WITH_CURVES = 60_000_000, 1_500_000, 5_000_000
+# The list and the maps share this many bytes, which keeps the whole file under 15 MB.
+_ROOM, _ROOM_FOR_LIST, _BYTES_A_ROW = 10_800_000, 6_000_000, 90
+# As terms times places: how many get a map, a coarse or a fine one, and a curve of decay.
+MAX_MAPPED, _MAX_COARSE, _MAX_FINE, _MAX_WITH_CURVES = 90_000_000, 10_000_000, 1_500_000, 5_000_000
 _MOST_CURVES = 1000
 
 
@@ -38,8 +39,10 @@ class Listing:
         first = (fits["center"] == 1).to_numpy()
         terms = fits[first].reset_index(drop=True)
         weights = np.where(terms.index < named, np.inf, terms["count"])
-        kept = np.argsort(np.argsort(-weights, kind="stable")) < MAX_TERMS
-        kept &= ~terms["term"].map(text).duplicated().to_numpy()
+        texts, order = terms["term"].map(text), np.argsort(-weights, kind="stable")
+        terms["bytes"] = _BYTES_A_ROW + texts.str.encode("utf-8").str.len()
+        fitting = terms["bytes"].iloc[order].cumsum().sort_index() <= _ROOM_FOR_LIST
+        kept = (fitting & ~texts.duplicated()).to_numpy()
         numbers = np.where(kept, np.cumsum(kept) - 1, -1)[np.cumsum(first) - 1]
         terms = terms[kept].reset_index(drop=True)
         return cls(terms, fits.assign(number=numbers)[(numbers >= 0) & fits["lat"].notna()])
@@ -50,9 +53,9 @@ class Listing:
         return found[found >= 0]
 
     def most_wanted(self, first: np.ndarray, places: int) -> np.ndarray:
-        """The terms to map: these, and then those with the most uses out of place."""
+        """The terms to map: these, and then the most used and most local."""
         terms = self.terms
-        weights = terms["count"] * (0.05 + terms["locality"].fillna(0))
+        weights = terms["count"] * (1 + terms["locality"].fillna(0))
         order = np.concatenate([first, np.argsort(-weights.to_numpy(), kind="stable")])
         return pd.unique(order)[: max(MAX_MAPPED // places, MAPS_PER_SHEET)]
 
@@ -90,7 +93,7 @@ def map_terms(
 ) -> np.ndarray:
     """Add maps of the `wanted` terms while there is room. Returns each term's map, or -1."""
     view, spots, spot_of_place = ground.view, ground.spots, ground.spot_of_place
-    places = len(view.cells)
+    places, usage = len(view.cells), Usage(view)
     with_curves = wanted[: min(_MAX_WITH_CURVES // places, _MOST_CURVES)]
     centers: dict[int, list[Any]] = {}
     for row in listing.centers[listing.centers["number"].isin(with_curves)].to_dict("records"):
@@ -98,9 +101,7 @@ def map_terms(
 
     def sheet(piece: slice) -> dict[str, Any]:
         block = hits.take(wanted[piece])
-        ratios = (
-            ground.smoother.rates(block) / (block.term_totals / view.cells.totals.sum())[:, None]
-        )
+        rates = ground.smoother.rates(block)
         shown = block.select(view.floor.allows(block.users) & (spot_of_place[block.cells] >= 0))
         at, counts = spot_of_place[shown.cells].tolist(), counted(shown.counts)
         details = [
@@ -110,16 +111,21 @@ def map_terms(
         for row, number in enumerate(wanted[piece].tolist()):
             if number in centers:
                 details[row]["curves"] = _curves(centers[number], block.take([row]), ground)
-        steps = FINE if piece.start * len(spots) < _MAX_FINE else COARSE
-        used = in_use(view, block, ratios)
-        return pack(ratios[:, spots], steps, details, used[:, spots])
+        done = piece.start * len(spots)
+        steps = FINE if done < _MAX_FINE else COARSE if done < _MAX_COARSE else ROUGH
+        used = usage.of(block, rates).take(spots, axis=1)
+        rates[too_rare(view, block)] = np.nan
+        ratios = rates.take(spots, axis=1)
+        ratios *= view.cells.totals.sum() / block.term_totals[:, None]
+        return pack(ratios, steps, details, used)
 
     maps, pieces = np.full(len(listing.terms), -1), slices(len(wanted), MAPS_PER_SHEET)
+    room = _ROOM - listing.terms["bytes"].sum()
     with progress_bar("mapping", len(wanted), unit=" terms") as bar:
         for piece, packed in zip(pieces, thread_map(sheet, pieces), strict=True):
             maps[wanted[piece]] = sheets.add(packed)
             bar.update(piece.stop - piece.start)
-            if sheets.size > MAX_SHEET_BYTES:
+            if sheets.size > room:
                 break
     return maps
 

@@ -19,13 +19,13 @@ export class Rates {
     this.isFine = sheet.perDoubling >= FINE_STEPS;
   }
 
-  /** The ends of the step that the rate lies in.
+  /** The ends of the step that the rate lies in. Both are 0 if it is unknown.
    * @param {number} spot */
   bounds(spot) {
     const { lowest, perDoubling } = this.#sheet;
     const level = this.#codes[spot] >> 1;
     const end = (/** @type {number} */ step) => lowest * 2 ** (step / perDoubling);
-    return [level ? end(level - 1) : 0, end(level)];
+    return [level > 1 ? end(level - 2) : 0, level ? end(level - 1) : 0];
   }
 
   /** @param {number} spot */

@@ -55,7 +55,14 @@ interface Report {
 type Sheet = { first: number; perDoubling: number; lowest: number; runs: string; details: string };
 type Curve = Record<"km" | "rate" | "low" | "high" | "lineKm" | "line", number[]>;
 type Details = { spots: number[]; counts: number[]; curves: Curve[] };
-type Pattern = { home: string; terms: number; count: number; top: string[]; local: string[] };
+type Pattern = {
+  home: string;
+  terms: number;
+  count: number;
+  map: number;
+  top: string[];
+  local: string[];
+};
 type PlaceTerm = [term: string, count: number, expected: number, lift: number];
 type Place = Position & {
   name: string;

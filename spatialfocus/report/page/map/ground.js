@@ -3,6 +3,8 @@
 import { data, decoded } from "../data.js";
 
 const { ground } = data;
+// So few areas are best seen all at once.
+const FEW_AREAS = 120;
 const TOLERANCES = [0.3, 0.06, 0];
 
 /** @param {number} degrees */
@@ -97,7 +99,7 @@ export function boxAround(positions, strays = []) {
     ...positions.map(axis),
     ...(strays.length ? [0.04, 0.96].map((p) => d3.quantile(strays, p, axis) ?? 0) : []),
   ]);
-  if (!xs.length) return ground.box;
+  if (!xs.length || (areas.length && spots.length <= FEW_AREAS)) return ground.box;
   const [left, right] = [Math.min(...xs), Math.max(...xs)];
   const [low, high] = [Math.min(...ys), Math.max(...ys)];
   const least = Math.min(Math.max(12 * ground.spacing, (east - west) / 7), 14);

@@ -113,7 +113,7 @@ export class Pane {
   shapes(shapes, colorOf, edge) {
     const { context, camera, rect, middle } = this;
     const [wide, tall] = [rect.width / 2 / camera.scale, rect.height / 2 / camera.scale];
-    for (const turn of new Set([-wide, wide].map((side) => around(0, camera.lon + side)))) {
+    for (let turn = around(0, camera.lon - wide); turn - 180 < camera.lon + wide; turn += 360) {
       const lon = camera.lon - turn;
       context.save();
       context.translate(middle[0], middle[1]);
@@ -143,11 +143,13 @@ export class Pane {
       if (!few) this.shapes(land, () => undefined, edge);
     }
     const least = this.rect.width < 500 ? 1 : 1.4;
-    const usual = clamp(0.65 * data.ground.spacing * this.camera.scale, least, 7);
+    const gap = data.ground.spacing * this.camera.scale;
+    const [usual, most] = [clamp(0.6 * gap, least, 7), Math.max(0.7 * gap, 5)];
     const edge = usual > 2.4 ? { color: "#39434e40", width: 0.5 } : undefined;
     for (const dot of order) {
       const [x, y] = this.project(dot);
-      if (this.sees(x, y, 16)) this.disc(x, y, usual * sizes[dot.index], colors[dot.index], edge);
+      const radius = Math.min(usual * sizes[dot.index], most);
+      if (this.sees(x, y, 16)) this.disc(x, y, radius, colors[dot.index], edge);
     }
   }
 

@@ -1,8 +1,17 @@
 // The map of the patterns.
 
 import { data, patterns } from "../data.js";
+import { ratesOf } from "../sheets.js";
 import { boxAround, heartOf, spots } from "./ground.js";
-import { aboutSpot, DOT_NOTE, GREY, painter } from "./shading.js";
+import {
+  aboutSpot,
+  byRate,
+  DOT_NOTE,
+  GREY,
+  painter,
+  ratioInWords,
+  strongholds,
+} from "./shading.js";
 
 const { ofSpot } = data.patterns;
 export const TOP_TERMS = 4;
@@ -10,40 +19,54 @@ export const TOP_TERMS = 4;
 /** @param {number} at */
 export const colorOf = (at) => data.colors.terms[at % data.colors.terms.length];
 
-/** All the patterns, or with `chosen` from 0 up, that one alone.
- * @type {(chosen: number) => import("./map.js").Scene} */
-export function patternScene(chosen) {
-  const shown = (/** @type {Spot} */ { index }) =>
-    ofSpot[index] >= 0 && (chosen < 0 || ofSpot[index] === chosen);
-  const members = d3.group(spots.filter(shown), ({ index }) => ofSpot[index]);
-  const hearts = d3
-    .sort(members.keys())
-    .map((at) => ({ at, heart: heartOf(members.get(at) ?? []) }));
+/** @param {Spot} spot */
+function describe(spot) {
+  const pattern = patterns[ofSpot[spot.index]];
+  const about = pattern && `${pattern.home}: ${pattern.top.slice(0, TOP_TERMS).join(", ")}`;
+  return `${aboutSpot(spot)}\n${about ?? "No pattern stands out here"}`;
+}
+
+/** @returns {import("./map.js").Scene} */
+export function allPatterns() {
+  const members = d3.group(spots, ({ index }) => ofSpot[index]);
+  const hearts = patterns.map((_, at) => heartOf(members.get(at) ?? []));
   return {
-    title: chosen < 0 ? "The main patterns" : `The pattern of ${patterns[chosen].home}`,
-    box: chosen < 0 ? data.ground.box : boxAround([], members.get(chosen)),
-    focus: chosen < 0 ? undefined : hearts[0]?.heart,
+    title: "The main patterns",
+    box: data.ground.box,
     legend: {
-      keys: [{ color: GREY, label: chosen < 0 ? "no pattern stands out" : "outside this pattern" }],
-      note: `A place has the color of the pattern that stands out most there, and the words are its typical terms. ${DOT_NOTE}`,
+      keys: [{ color: GREY, label: "no pattern stands out" }],
+      note: `Each color is the pattern that stands out most there, named by its typical terms. ${DOT_NOTE}`,
     },
     paint: painter(
-      (spot) => (shown(spot) ? colorOf(ofSpot[spot.index]) : GREY),
-      (spot) => (shown(spot) ? 1 / (spot.total ?? 1) : -1),
+      ({ index }) => (ofSpot[index] < 0 ? GREY : colorOf(ofSpot[index])),
+      ({ index, total }) => (ofSpot[index] < 0 ? -1 : 1 / (total ?? 1)),
     ),
     annotate(pane) {
-      const style = { size: pane.rect.width < 500 ? 10 : 12, gaps: [0, 5] };
-      for (const { at, heart } of hearts) {
+      const narrow = pane.rect.width < 500;
+      for (const [at, heart] of hearts.entries()) {
         const [first = "", second] = patterns[at].top;
-        const both = second && `${first}${second}`.length < 16;
-        if (heart) pane.label(both ? `${first} · ${second}` : first, heart, style);
+        const both = second && !narrow && `${first}${second}`.length < 12;
+        const words = both ? `${first} · ${second}` : first;
+        if (heart) pane.label(words, heart, { size: narrow ? 10 : 12, gaps: [0, 5] });
       }
-      if (chosen >= 0) pane.nameTowns();
     },
-    describe(spot) {
-      const pattern = patterns[ofSpot[spot.index]];
-      const about = pattern && `${pattern.home}: ${pattern.top.slice(0, TOP_TERMS).join(", ")}`;
-      return `${aboutSpot(spot)}\n${about ?? "No pattern stands out here"}`;
-    },
+    describe,
+  };
+}
+
+/** The rate of one pattern's terms together.
+ * @type {(pattern: Pattern) => Promise<import("./map.js").Scene>} */
+export async function onePattern({ home, map }) {
+  const rates = /** @type {import("../sheets.js").Rates} */ (await ratesOf(map));
+  const [{ paint, ramp }, strong] = [byRate(rates), strongholds(rates)];
+  return {
+    title: `The pattern of ${home}`,
+    box: boxAround([], strong),
+    focus: heartOf(strong),
+    legend: { ramp, keys: [], note: `All the terms of this pattern together. ${DOT_NOTE}` },
+    paint,
+    annotate: (pane) => pane.nameTowns(),
+    describe: (spot) =>
+      `${aboutSpot(spot)}\nThe pattern's terms: ${ratioInWords(rates, spot.index)} their overall rate`,
   };
 }

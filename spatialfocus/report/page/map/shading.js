@@ -9,6 +9,7 @@ import { areas, clamp, dots, spots } from "./ground.js";
 
 export const GREY = "#cdd3d9";
 export const DOT_NOTE = dots.length > areas.length ? "Larger dots have more data." : "";
+const UNKNOWN = { color: "#dcdee0", label: "too little use to say" };
 const along = d3.piecewise(d3.interpolateRgb, data.colors.index);
 
 /** Dots of higher `rank` lie on top.
@@ -47,7 +48,8 @@ export function byRate(rates, highest = highestOf(rates)) {
   const ticks = [low < 0.3 ? 0.25 : 0.5, 1, ...above].filter((tick) => tick <= high);
   const ratio = (/** @type {Spot} */ { index }) => rates.ratio(index);
   return {
-    paint: painter((spot) => along(place(ratio(spot))), ratio),
+    paint: painter((spot) => (ratio(spot) ? along(place(ratio(spot))) : UNKNOWN.color), ratio),
+    keys: spots.every(ratio) ? [] : [UNKNOWN],
     ramp: {
       title: "How common, against its overall rate",
       colors: d3.quantize(along, 49),
@@ -60,6 +62,7 @@ export function byRate(rates, highest = highestOf(rates)) {
  * @type {(rates: Rates, spot: number) => string} */
 export function ratioInWords(rates, spot) {
   const [low, high] = rates.bounds(spot);
+  if (!high) return "an unknown multiple of";
   if (!low) return `under ${times(high)}`;
   return rates.isFine ? times(rates.ratio(spot)) : `${times(low)} to ${times(high)}`;
 }
@@ -76,7 +79,11 @@ export function aboutRate(rates, spot) {
   const few = summary.minUsers > 1 ? "Few people, or none, used this term here" : "Not used here";
   const uses = count === undefined ? few : `${WORDING.uses} of this term: ${amount(count)}`;
   const rate = `${ratioInWords(rates, spot.index)} its overall rate`;
-  return [aboutSpot(spot), summary.counted !== "index" && uses, `Estimate: ${rate}`]
+  return [
+    aboutSpot(spot),
+    summary.counted !== "index" && uses,
+    rates.ratio(spot.index) > 0 && `Estimate: ${rate}`,
+  ]
     .filter(Boolean)
     .join("\n");
 }

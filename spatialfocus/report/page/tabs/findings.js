@@ -3,7 +3,8 @@
 import { chosenPattern, data, patterns, summary, terms } from "../data.js";
 import { byId, changes, fill, joined, link, make, swatch, termLink, visit } from "../dom.js";
 import { WorldMap } from "../map/map.js";
-import { colorOf, patternScene, TOP_TERMS } from "../map/patterns.js";
+import { allPatterns, colorOf, onePattern, TOP_TERMS } from "../map/patterns.js";
+import { state } from "../state.js";
 import { Table } from "../table.js";
 import { plural, quoted, verdict, WORDING, whole } from "../words.js";
 import { EVENTS, PLAIN } from "./columns.js";
@@ -62,7 +63,6 @@ const PATTERN_COLUMNS = [
 export function setUp() {
   const [title, lead] = headline();
   fill(byId("headline"), title);
-  fill(byId("lead"), lead);
   const map = new WorldMap(byId("pattern-map"));
   /** @type {Table<number>} */
   const list = new Table(byId("pattern-table"), { first: innerWidth < 900 ? 6 : 60 });
@@ -78,14 +78,19 @@ export function setUp() {
   byId("happenings").hidden = !data.time.events.length;
   const isNew = changes();
 
-  return async (/** @type {State} */ state) => {
-    const chosen = chosenPattern(state);
+  return async (/** @type {State} */ view) => {
+    const chosen = chosenPattern(view);
     if (!isNew(chosen)) return;
+    fill(
+      byId("lead"),
+      chosen < 0 ? lead : `The map shows the pattern of ${patterns[chosen].home}.`,
+    );
     fill(byId("pattern-status"), chosen >= 0 && link("Show all patterns", { pattern: "" }));
     list.mark((at) => at === chosen);
     if (!patterns.length) return map.show(await termScene(highlights[0] ?? terms[0]));
     const pick = (/** @type {Spot} */ { index }) =>
-      visit({ pattern: [-1, chosen].includes(ofSpot[index]) ? "" : `${ofSpot[index] + 1}` });
-    map.show({ ...patternScene(chosen), pick });
+      ofSpot[index] >= 0 && visit({ pattern: `${ofSpot[index] + 1}` });
+    const scene = chosen < 0 ? { ...allPatterns(), pick } : await onePattern(patterns[chosen]);
+    if (chosen === chosenPattern(state)) map.show(scene);
   };
 }

@@ -2,7 +2,7 @@
 
 import { data, summary, termsByName } from "../data.js";
 import { byId, changes, fill, link, termLink, visit } from "../dom.js";
-import { boxAround, outlines, spots } from "../map/ground.js";
+import { boxAround } from "../map/ground.js";
 import { WorldMap } from "../map/map.js";
 import { ACCENT } from "../map/pane.js";
 import { aboutSpot, DOT_NOTE, GREY, painter } from "../map/shading.js";
@@ -94,10 +94,9 @@ function scene(place) {
       ? { color: ACCENT, label: "the picked place" }
       : { color: ACCENT, shape: "ring", label: `${km(summary.radiusKm)} around the picked place` },
   ];
-  const whole = !place || (outlines[place.spot] && spots.length < 400);
   return {
     title: place?.name ?? "Places",
-    box: whole ? data.ground.box : boxAround([place]),
+    box: boxAround(place ? [place] : []),
     focus: place,
     legend: { keys, note: `Pick a place on the map, in the list or by the search. ${DOT_NOTE}` },
     paint(pane) {

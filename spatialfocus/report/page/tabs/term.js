@@ -3,10 +3,10 @@
 import { drawDecay } from "../charts.js";
 import { data, patterns, summary } from "../data.js";
 import { byId, fill, isolated, link, listFacts, swatch } from "../dom.js";
-import { areas, boxAround, heartOf, spots } from "../map/ground.js";
+import { boxAround, heartOf, spots } from "../map/ground.js";
 import { WorldMap } from "../map/map.js";
 import { ACCENT } from "../map/pane.js";
-import { patternScene } from "../map/patterns.js";
+import { onePattern } from "../map/patterns.js";
 import {
   aboutRate,
   aboutSpot,
@@ -33,47 +33,48 @@ import { alphaOf, qOf } from "./columns.js";
 
 /** @import { Rates } from "../sheets.js" */
 
-// So few areas are best seen all at once.
-const FEW_AREAS = 120;
 // A center that explains less of the map than this would mislead as the thing to zoom in on.
 const WELL_EXPLAINED = 0.5;
+// A wider circle does not look like one on the map.
+const WIDEST_RING_KM = 3000;
 
 /** @type {(term: Term) => Promise<import("../map/map.js").Scene>} */
 export async function termScene(term) {
   const rates = await ratesOf(term.map);
   const home = rates && (term.home || term.centers.length) ? strongholds(rates) : [];
   const marks = term.centers.map((center) => ({ ...center, name: town(center.place) }));
+  const ringed = marks.filter(({ radius }) => radius && radius < WIDEST_RING_KM);
   /** @type {Key[]} */
-  const keys = [
-    { shape: "cross", color: ACCENT, label: "its center" },
-    { shape: "ring", color: ACCENT, label: "where the center could be (95%)" },
-  ];
+  const keys = [];
+  if (marks.length) keys.push({ shape: "cross", color: ACCENT, label: "its center" });
+  if (ringed.length)
+    keys.push({ shape: "ring", color: ACCENT, label: "where that could be (95%)" });
   const poor = marks.length === 1 && (term.explained ?? 1) < WELL_EXPLAINED;
-  const few = areas.length > 0 && spots.length <= FEW_AREAS;
   const shared = {
     title: `Where ${quoted(term.term)} is used`,
-    box: few ? data.ground.box : boxAround(marks, home),
+    box: boxAround(marks, home),
     focus: (poor && heartOf(home)) || marks[0] || heartOf(home),
     annotate(/** @type {import("../map/pane.js").Pane} */ pane) {
-      for (const center of marks) if (center.radius) pane.circle(center, center.radius);
+      for (const center of ringed) pane.circle(center, center.radius ?? 0);
       pane.crosses(marks);
       pane.nameTowns(marks.map(({ name }) => name));
     },
   };
   if (rates) {
-    const { paint, ramp } = byRate(rates);
+    const { paint, ramp, keys: unknown } = byRate(rates);
     const note = `Where data are few, the color leans on nearby places. ${DOT_NOTE}`;
-    const legend = { ramp, keys: marks.length ? keys : [], note };
+    const legend = { ramp, keys: [...unknown, ...keys], note };
     return { ...shared, paint, legend, describe: (spot) => aboutRate(rates, spot) };
   }
-  const pattern = term.pattern >= 0 && patternScene(term.pattern);
-  const instead = pattern ? ` The color shows its pattern, ${patterns[term.pattern].home}.` : "";
-  const note = `To keep this file small, rarer terms have no map of their own rates; “spatialfocus map” draws one.${instead}`;
+  const pattern = term.pattern >= 0 ? await onePattern(patterns[term.pattern]) : undefined;
+  const instead = pattern ? "The color is that of its whole pattern. " : "";
+  const note = `${instead}To keep this file small, this term has no map of its own; “spatialfocus map” draws one.`;
   return {
     ...shared,
-    paint: pattern ? pattern.paint : plainly(),
-    legend: { keys: marks.length ? keys : [], note },
-    describe: aboutSpot,
+    box: pattern?.box ?? shared.box,
+    paint: pattern?.paint ?? plainly(),
+    legend: { ramp: pattern?.legend.ramp, keys, note },
+    describe: pattern?.describe ?? aboutSpot,
   };
 }
 

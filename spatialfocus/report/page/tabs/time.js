@@ -1,12 +1,12 @@
 // Events, and the terms that are followed from one window of time to the next.
 
 import { drawSeries } from "../charts.js";
-import { data, summary } from "../data.js";
+import { data } from "../data.js";
 import { byId, changes, fill, inputById, isolated, joined, link } from "../dom.js";
 import { boxAround } from "../map/ground.js";
 import { WorldMap } from "../map/map.js";
 import { ACCENT } from "../map/pane.js";
-import { aboutSpot, byRate, DOT_NOTE, highestOf, plainly, ratioInWords } from "../map/shading.js";
+import { byRate, DOT_NOTE, highestOf, plainly, ratioInWords } from "../map/shading.js";
 import { ratesOf } from "../sheets.js";
 import { adjust, state } from "../state.js";
 import { Table } from "../table.js";
@@ -40,12 +40,12 @@ async function scene({ term, track, event, now }) {
   const shading = rates && byRate(rates, highest);
   const marks = stops.map((stop) => ({ ...stop, name: town(stop.place) }));
   /** @type {Key[]} */
-  const keys = [{ shape: "cross", color: ACCENT, label: "its center" }];
+  const keys = [...(shading?.keys ?? []), { shape: "cross", color: ACCENT, label: "its center" }];
   if (path.length > 1) keys.push({ shape: "line", color: ACCENT, label: "its path so far" });
   const soFar = track ? steps.slice(0, now + 1).flatMap((step) => step ?? []) : path;
   return {
     title: `${quoted(term)}, ${track ? windows[now].label : (event?.when ?? "")}`,
-    box: summary.byArea ? data.ground.box : boxAround([], path),
+    box: boxAround([], path),
     focus: stops[0],
     legend: { ramp: shading?.ramp, keys, note: `Rates are those of this time alone. ${DOT_NOTE}` },
     paint: shading?.paint ?? plainly(),
@@ -58,7 +58,9 @@ async function scene({ term, track, event, now }) {
       pane.nameTowns(marks.map(({ name }) => name));
     },
     describe: (spot) =>
-      rates ? `${spot.name}\n${ratioInWords(rates, spot.index)} its overall rate` : aboutSpot(spot),
+      rates?.ratio(spot.index)
+        ? `${spot.name}\n${ratioInWords(rates, spot.index)} its overall rate`
+        : spot.name,
   };
 }
 
@@ -68,7 +70,7 @@ function inWords({ track, event, now }) {
   const story = event ? `It ${happening(event)}, ${event.when}.` : "";
   if (!track) return [story || "This report does not follow that term through time.", ""];
   if (!step) return [story, "Too few people used it then to show where."];
-  return [story, `Centered on ${step.place}. ${WORDING.uses}: ${amount(step.count)}.`];
+  return [story, `· Centered on ${step.place}. ${WORDING.uses}: ${amount(step.count)}.`];
 }
 
 /** @type {(track: Track) => import("../table.js").Column<number>[]} */
