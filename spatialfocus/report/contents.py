@@ -47,18 +47,18 @@ def gather(sliceable: Counts, request: Request) -> tuple[dict[str, Any], pd.Data
     terms, hits = listing.terms, _counts_of(listing.terms, counts, request)
     patterns = findings.list_patterns(fits.attrs.get("patterns", []), terms)
     pattern_of_term = terms["pattern"].fillna(0).to_numpy(int) - 1
-    highlights, rivals = (
-        findings.highlights(terms, patterns),
-        findings.rivals(terms, named, pattern_of_term),
-    )
+    highlights = findings.highlights(terms, patterns)
+    typical = listing.numbers([term for one in patterns for term in one["top"][:1]])
+    rivals = findings.rivals(len(terms), named, typical, highlights)
     spare = terms["term"][list(range(named)) or [*highlights, 0][:1]].tolist()
     time, when = _time(sliceable, request, spare, ground, sheets)
     lists = _distinctive(counts, request.min_count, request.model["max_q"])
 
-    # Whatever the page links to gets its map first.
+    # Whatever the page links to gets its map first, and then the towns, which readers try.
     linked = [event["term"] for event in time["events"]]
     linked += [term for one in patterns for term in one["top"] + one["local"]]
     linked += lists.sort_values("rank", kind="stable")["term"].tolist()
+    linked += ground.towns["name"].str.casefold().tolist()
     first = np.concatenate([np.arange(named), rivals, highlights, listing.numbers(linked)])
     maps = map_terms(listing, hits, listing.most_wanted(first, len(ground.marks)), ground, sheets)
     limits = {"minCount": request.min_count, "maxQ": request.model["max_q"], "period": when}

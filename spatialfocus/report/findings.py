@@ -81,10 +81,8 @@ def highlights(terms: pd.DataFrame, patterns: list[dict[str, Any]]) -> np.ndarra
     return turn.sort_values(kind="stable").index[:MAX_HIGHLIGHTS].to_numpy()
 
 
-def rivals(terms: pd.DataFrame, named: int, of_term: np.ndarray) -> np.ndarray:
-    """The terms whose spheres show first: those named, a short list whole, or one a pattern."""
-    if named > 1 or len(terms) <= MAX_RIVALS:
-        return np.arange(named if named > 1 else len(terms))
-    weight = terms["count"] * terms["locality"].fillna(0)
-    best = weight[of_term[weight.index] >= 0].groupby(lambda number: of_term[number]).idxmax()
-    return (best.to_numpy() if len(best) > 1 else weight.nlargest(_FEW_RIVALS).index)[:_FEW_RIVALS]
+def rivals(count: int, named: int, typical: np.ndarray, most_local: np.ndarray) -> np.ndarray:
+    """Of `count` terms, whose spheres show first: those named, a short list whole, or a few."""
+    if named > 1 or count <= MAX_RIVALS:
+        return np.arange(named if named > 1 else count)
+    return pd.unique(np.concatenate([np.arange(named), typical, most_local]))[:_FEW_RIVALS]

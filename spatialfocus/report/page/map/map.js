@@ -31,6 +31,7 @@ export class WorldMap {
   #waiting = 0;
   #canvas = make("canvas", { tabIndex: 0, role: "application" });
   #tip = make("div", { className: "tip", role: "status", hidden: true });
+  #buttons = make("div", { className: "zoom" });
   #legend = make("div", { className: "legend" });
   /** @type {d3.ZoomBehavior<HTMLCanvasElement, unknown>} */
   #zoom = d3.zoom();
@@ -47,18 +48,13 @@ export class WorldMap {
     const buttons = controls.map(([sign, name, act]) =>
       Object.assign(button(sign, act), { ariaLabel: name, title: name }),
     );
+    fill(this.#buttons, ...buttons);
     const saver = button("Save as image", () => {
       if (this.#scene) saveImage(this.#draw(make("canvas"), 2), this.#scene);
     });
     fill(
       holder,
-      make(
-        "div",
-        { className: "map" },
-        canvas,
-        this.#tip,
-        make("div", { className: "zoom" }, ...buttons),
-      ),
+      make("div", { className: "map" }, canvas, this.#tip, this.#buttons),
       make("div", { className: "under" }, this.#legend, saver),
     );
     this.#zoom
@@ -145,7 +141,7 @@ export class WorldMap {
     context.lineJoin = "round";
     const insets = !this.#moved && scene.box === data.ground.box ? insetsOf(main) : [];
     main.taken = [
-      [rect.right - 52, 0, rect.right, 125],
+      [this.#buttons.offsetLeft - 4, 0, rect.right, this.#buttons.offsetHeight + 12],
       [rect.right - 110, rect.bottom - 32, rect.right, rect.bottom],
       ...insets.map(({ rect }) => [rect.left, rect.top, rect.right, rect.bottom]),
     ];
