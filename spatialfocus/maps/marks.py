@@ -27,6 +27,7 @@ _APART_KM = 1200
 # A smaller island than this share of its area need not be in view.
 _MAIN_PART = 0.02
 _MOSTLY = 0.9
+_ALASKA_AND_HAWAII = Viewport(172, 18, 231, 72)
 _FEW_DOTS = 100
 
 
@@ -81,7 +82,8 @@ class Marks:
         weights = np.maximum(self.totals, 1e-9)
         bulk = NAMED["us"].contains(self.lat, self.lon)
         # Alaska and Hawaii go in insets however much they weigh, as readers expect.
-        if not bulk.any() or weights[bulk].sum() < _MOSTLY * weights.sum():
+        us = bulk | _ALASKA_AND_HAWAII.contains(self.lat, self.lon)
+        if 2 * bulk.sum() <= us.sum() or weights[us].sum() < _MOSTLY * weights.sum():
             rough = Viewport.around(self.lat, self.lon, weights)
             if rough.width >= 360 and rough.contains(lat, lon).all():
                 return rough

@@ -26,7 +26,7 @@ def test_a_term_is_darkest_at_its_center_which_is_marked(counts):
     assert dots.get_offsets()[darkest].tolist() == pytest.approx(BOSTON[::-1], abs=0.5)
     (marker,) = [line for line in ax.lines if line.get_markersize() > 10]
     assert marker.get_xydata() == pytest.approx(fits[["lon", "lat"]].to_numpy())
-    assert {"“red sox”", "fitted rate", "Distance from the center (km)"} <= set(texts_of(ax))
+    assert {"“red sox”, at home in Boston", "fitted rate", "Distance from the center (km)"} <= set(texts_of(ax))
 
 
 def test_the_decay_curve_follows_the_planted_rate(counts):
@@ -54,7 +54,8 @@ def test_a_result_is_still_an_ordinary_dataframe(counts):
     assert fits.plot.scatter(x="count", y="alpha").get_xlabel() == "count"
     assert fits.plot(x="count", y="gain").get_xlabel() == "count"
     assert len(fits[["count", "alpha"]].plot().lines) == 2
-    assert "“cubs”" in texts_of(fits.sort_values("count").query("term == 'cubs'").plot())
+    ax = fits.sort_values("count").query("term == 'cubs'").plot()
+    assert ax.get_title("left").startswith("“cubs”")
     assert len(pd.concat([fits, fits]).merge(fits, on="term")) == 2 * len(fits)
 
 
@@ -79,6 +80,27 @@ def test_a_term_with_no_focus_says_so():
     ax = spatialfocus.fit(log, "lottery").plot()
     assert any(text.startswith("No focus") for text in texts_of(ax))
     assert len(ax.figure.axes) == 1
+
+
+def test_a_term_of_few_users_has_no_map_and_a_lone_user_no_dot():
+    log = scattered(TOWNS, 3000, 25)
+    log.loc[:3, "query"] = "secret"
+    log.loc[4, ["lat", "lon"]] = 36.0, -78.0
+    with refused("takes 5 users"):
+        spatialfocus.fit(log, "secret").plot()
+    dots = spatialfocus.fit(log, "weather").plot().collections[0].get_offsets()
+    assert np.hypot(*(dots - [-78, 36]).T).min() > 2
+
+
+def test_a_state_with_no_use_of_a_term_is_not_painted_as_interested():
+    rows = [("NY", "rivka", 900), ("NJ", "rivka", 400), ("OH", "rivka", 9), ("PA", "rivka", 2)]
+    others = [(state, "mary", 9000) for state in ("NY", "NJ", "OH", "PA", "VA")]
+    table = pd.DataFrame(rows + others, columns=["state", "term", "count"])
+    for analysis in (spatialfocus.fit, spatialfocus.rates):
+        ax = analysis(table, "rivka").plot()
+        grey, ohio = (np.ptp(color_at(ax, *at)) for at in [(41.4, -78.6), (40.7, -83.7)])
+        assert grey < 0.03 < ohio
+        assert "too little use to say" in texts_of(ax)
 
 
 def test_maps_cross_the_date_line():

@@ -26,8 +26,8 @@ def test_it_opens_on_findings_in_plain_words(read):
     assert re.search("Chicago|Illinois", homes["cubs"])
     assert "weather" not in homes
     assert {row[0] for row in reader.rows("Events")} == {"storm", "parade"}
-    assert any(re.match("(Chicago|Illinois).*\ncubs", row[0]) for row in reader.rows("Patterns"))
-    assert "cubs" in reader.words_on_map()
+    assert any(re.match("(?s)(Chicago|Illinois).*cubs", row[0]) for row in reader.rows("Patterns"))
+    assert {"cubs", "red sox"} <= set(" · ".join(reader.words_on_map()).split(" · "))
     reader.press("cubs", "link")
     assert reader.heading() == "cubs"
 
