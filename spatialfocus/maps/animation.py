@@ -9,7 +9,7 @@ from PIL import Image
 
 from spatialfocus.analyses.results import Result
 from spatialfocus.maps import basemap, tracks
-from spatialfocus.maps.colors import rate_colors
+from spatialfocus.maps.colors import fills_of, rate_colors
 from spatialfocus.maps.lettering import (
     INK,
     MARKER_HALO,
@@ -80,7 +80,7 @@ def write_animation(table: Result, path: StrPath, *, extent: Extent | None = Non
             now.set_data([row.time], [row.alpha])
             clock.set_text(f"{period(row.start, row.end)}  ·  {row.place}")
             canvas.restore_region(still)
-            painted = shading.paint(colors.to_rgba(rate), rate)
+            painted = shading.paint(fills_of(rate, colors), rate)
             for artist in [*painted, *on_top, clock, now]:
                 figure.draw_artist(artist)
             for artist in painted:

@@ -6,17 +6,17 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import FuncNorm, LinearSegmentedColormap, ListedColormap, LogNorm
+from matplotlib.colors import FuncNorm, LinearSegmentedColormap, ListedColormap, LogNorm, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
 from spatialfocus.maps.basemap import add_colorbar
 from spatialfocus.maps.marks import INDEX_COLORS, OVERALL_AT
 
-_UNKNOWN = "#dcdee0"
+_UNKNOWN = "#f1f2f5"
 # Lightness falls steadily from one end to the other, so it reads without color vision too.
-COLORS = ListedColormap(matplotlib.colormaps["magma_r"](np.linspace(0.03, 0.85, 256)), bad=_UNKNOWN)
-_INDEX_COLORS = LinearSegmentedColormap.from_list("index", INDEX_COLORS, bad=_UNKNOWN)
+COLORS = ListedColormap(matplotlib.colormaps["magma_r"](np.linspace(0.03, 0.85, 256)))
+_INDEX_COLORS = LinearSegmentedColormap.from_list("index", INDEX_COLORS)
 _RANGES = (10, 300)
 
 
@@ -72,9 +72,14 @@ def index_colors(ax: Axes, highest: float) -> ScalarMappable:
     return colors
 
 
+def fills_of(values: np.ndarray, colors: ScalarMappable) -> np.ndarray:
+    """All but blank where a value is missing."""
+    return np.where(np.isnan(values)[:, None], to_rgba(_UNKNOWN), colors.to_rgba(values))
+
+
 def key_of_unknown(values: np.ndarray) -> list[tuple[Line2D, str]]:
     """An entry for the legend, if any value is missing."""
-    return [(dot(8, _UNKNOWN), "too little use to say")] * bool(np.isnan(values).any())
+    return [(dot(8, _UNKNOWN, "#8d98a3"), "too little use to say")] * bool(np.isnan(values).any())
 
 
 def dot(diameter: float, fill: str, edge: str = "none") -> Line2D:

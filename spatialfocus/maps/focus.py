@@ -75,12 +75,8 @@ def draw(
     ax, panel = basemap.lay_out(target, viewport.aspect, panel=len(model) > 0)
     shading = Shading(ax, viewport, marks, insets=viewport == whole)
     steady = np.where(too_rare(view, hits), np.nan, Smoother.of(view).rates(hits))[0]
-    shading.paint(
-        colors.rate_colors(ax, steady[viewport.contains(marks.lat, marks.lon)], is_table).to_rgba(
-            steady
-        ),
-        steady,
-    )
+    scale = colors.rate_colors(ax, steady[shading.in_view], is_table)
+    shading.paint(colors.fills_of(steady, scale), steady)
     entries = _draw_model(ax, viewport, model, rows.dropna(subset="lat")) + shading.legend(is_table)
     basemap.add_legend(ax, entries + colors.key_of_unknown(steady))
     labels = Labels(ax)

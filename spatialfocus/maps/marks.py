@@ -26,6 +26,7 @@ _LEAST_INSET_KM = 250
 _APART_KM = 1200
 # A smaller island than this share of its area need not be in view.
 _MAIN_PART = 0.02
+_OFFSHORE_DEGREES = 0.5
 _MOSTLY = 0.9
 _ALASKA_AND_HAWAII = Viewport(172, 18, 231, 72)
 _FEW_DOTS = 100
@@ -130,9 +131,11 @@ class Marks:
         )
 
     def _name(self, members: np.ndarray) -> str:
-        """The US state, or else the country, that holds most of them."""
+        """The US state, or else the country, at the busiest of them."""
+        busiest = members[self.totals[members].argmax()]
+        point = shapely.Point(self.lon[busiest], self.lat[busiest])
         for known in (outlines("states"), outlines("countries")):
-            found = known.assign(self.lat[members], self.lon[members])
-            if (found >= 0).any():
-                return str(known.names[np.bincount(found[found >= 0]).argmax()])
+            gaps = shapely.distance(known.geometries, point)
+            if gaps.min() < _OFFSHORE_DEGREES:
+                return str(known.names[gaps.argmin()])
         return ""

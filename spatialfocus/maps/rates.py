@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from spatialfocus.maps import basemap
-from spatialfocus.maps.colors import index_colors, key_of_unknown
+from spatialfocus.maps.colors import fills_of, index_colors, key_of_unknown
 from spatialfocus.maps.lettering import Labels, headline, shortened
 from spatialfocus.maps.marks import Marks
 from spatialfocus.maps.shading import Shading
@@ -42,7 +42,7 @@ def draw(
         rows = table[table["term"] == name]
         shading = Shading(ax, viewport, Marks.of_rows(rows, "total"), insets=not extent)
         index = rows["index"].to_numpy(float)
-        shading.paint(colors.to_rgba(np.ma.masked_invalid(index)), index)
+        shading.paint(fills_of(index, colors), index)
         entries = shading.legend(is_table=True) + key_of_unknown(table["index"].to_numpy(float))
         if ax is lower_left and entries:
             basemap.add_legend(ax, entries)

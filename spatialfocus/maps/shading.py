@@ -17,6 +17,8 @@ from spatialfocus.maps.lettering import HALO, MUTED
 from spatialfocus.maps.marks import Inset, Marks
 from spatialfocus.maps.viewport import Viewport
 
+# In a smaller viewport the outlines are too coarse to say what is land.
+CLIPPED_FROM_KM = 1000
 _DOTS_ACROSS = 220
 _LARGEST_OF_PAGE = 1 / 500
 _LARGEST_IN_LEGEND = 90

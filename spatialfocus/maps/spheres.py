@@ -15,14 +15,12 @@ from spatialfocus.analyses.spheres import place_shapes
 from spatialfocus.maps import basemap
 from spatialfocus.maps.lettering import INK, Labels, headline, shortened
 from spatialfocus.maps.marks import Marks
-from spatialfocus.maps.shading import Shading
+from spatialfocus.maps.shading import CLIPPED_FROM_KM, Shading
 from spatialfocus.maps.viewport import Extent, Viewport
 from spatialfocus.places import outlines
 from spatialfocus.places.sphere import KM_PER_DEGREE, to_vectors
 from spatialfocus.runtime.errors import InputError
 
-# In a smaller viewport the outlines are too coarse to say what is land.
-_CLIPPED_FROM_KM = 1000
 # Cells of which more than this many would fit across the map are drawn as dots.
 _TOO_SMALL_ACROSS = 900
 # A blend of more colors than this is mud.
@@ -46,7 +44,7 @@ def draw(target: basemap.Target, table: pd.DataFrame, *, extent: Extent | None =
     strength = (0.4 + 0.5 * share) * (1 if blended or by_area else _agreement(table))
     fills[:, :3] = 1 - (1 - fills[:, :3]) * strength[:, None]
     shading.paint(fills, share, edges=by_area)
-    if not by_area and viewport.width_km > _CLIPPED_FROM_KM:
+    if not by_area and viewport.width_km > CLIPPED_FROM_KM:
         shading.clip_to_land(_sole_country(table))
         # What the coast hides, on an island too small for the outlines, still shows as a dot.
         ax.scatter(viewport.x(table["lon"]), table["lat"], 3, fills, linewidths=0, zorder=0.5)

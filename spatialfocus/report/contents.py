@@ -9,7 +9,7 @@ import pandas as pd
 from spatialfocus.analyses.distinctive import distinctive
 from spatialfocus.analyses.fit import fit
 from spatialfocus.analyses.options import DEFAULT_RADIUS_KM
-from spatialfocus.analyses.spheres import palette
+from spatialfocus.analyses.spheres import MAX_TERMS, palette
 from spatialfocus.counts.counts import Counts
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.windows import as_times
@@ -65,7 +65,8 @@ def gather(sliceable: Counts, request: Request) -> tuple[dict[str, Any], pd.Data
     colors = {"index": INDEX_COLORS, "overallAt": OVERALL_AT}
     data = {
         "summary": _summary(counts, fits, listing, ground) | limits,
-        "colors": colors | {"terms": palette(findings.MAX_RIVALS)},
+        "colors": colors
+        | {"terms": palette(min(max(findings.MAX_RIVALS, len(patterns)), MAX_TERMS))},
         "ground": ground.describe(),
         **listing.describe(pattern_of_term, maps),
         "patterns": findings.describe_patterns(patterns, pattern_of_term, hits, ground, sheets),

@@ -26,7 +26,9 @@ def test_a_term_is_darkest_at_its_center_which_is_marked(counts):
     assert dots.get_offsets()[darkest].tolist() == pytest.approx(BOSTON[::-1], abs=0.5)
     (marker,) = [line for line in ax.lines if line.get_markersize() > 10]
     assert marker.get_xydata() == pytest.approx(fits[["lon", "lat"]].to_numpy())
-    assert {"“red sox”, at home in Boston", "fitted rate", "Distance from the center (km)"} <= set(texts_of(ax))
+    assert {"“red sox”, at home in Boston", "fitted rate", "Distance from the center (km)"} <= set(
+        texts_of(ax)
+    )
 
 
 def test_the_decay_curve_follows_the_planted_rate(counts):
@@ -98,8 +100,8 @@ def test_a_state_with_no_use_of_a_term_is_not_painted_as_interested():
     table = pd.DataFrame(rows + others, columns=["state", "term", "count"])
     for analysis in (spatialfocus.fit, spatialfocus.rates):
         ax = analysis(table, "rivka").plot()
-        grey, ohio = (np.ptp(color_at(ax, *at)) for at in [(41.4, -78.6), (40.7, -83.7)])
-        assert grey < 0.03 < ohio
+        blank, ohio = (np.ptp(color_at(ax, *at)) for at in [(41.4, -78.6), (40.7, -83.7)])
+        assert blank < 0.03 < ohio
         assert "too little use to say" in texts_of(ax)
 
 

@@ -9,7 +9,7 @@ import { areas, clamp, dots, spots } from "./ground.js";
 
 export const GREY = "#cdd3d9";
 export const DOT_NOTE = dots.length > areas.length ? "Larger dots have more data." : "";
-const UNKNOWN = { color: "#dcdee0", label: "too little use to say" };
+const UNKNOWN = { color: "#f1f2f5", label: "too little use to say" };
 const along = d3.piecewise(d3.interpolateRgb, data.colors.index);
 
 /** Dots of higher `rank` lie on top.
