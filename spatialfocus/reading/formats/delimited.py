@@ -22,6 +22,7 @@ from spatialfocus.reading.sources import HEAD_BYTES, Source, TextBlock
 from spatialfocus.runtime.errors import InputError
 
 TITLE_ROWS = 40
+_SURE_SCORE = 4  # no title names columns for so many roles
 _GUESSING_ROWS = 200
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 # One name, or several with no space after the delimiter as a sentence would have.
@@ -53,7 +54,7 @@ def find_header(
             if any(map(str.strip, cells)):
                 score = headerless.is_row(cells) if as_row else header_score(cells[:2000], options)
                 candidates.append(Header(cells, delimiter, number, end, score))
-        if first_line and candidates:
+        if candidates and (first_line or max(one.score for one in candidates) >= _SURE_SCORE):
             break
     # Below the first line, a lone "query" is more likely a query than a header.
     top = candidates[0].line if candidates else 0
