@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spatialfocus.reading.values import mostly_match, to_text
+from spatialfocus.reading.values import may_hold, mostly_match, to_text
 
 CLIENT = "\0client"  # stands among the columns for the result of `client_addresses`
 
@@ -35,7 +35,9 @@ def client_addresses(columns: Sequence[pa.Array]) -> pa.Array:
     """
     *forwarded, last = (to_text(column).fill_null("") for column in columns)
     chains = pc.binary_join_element_wise(*forwarded, last, ",") if forwarded else last
-    is_odd = pc.or_(pc.match_substring(chains, ","), pc.match_substring(chains, ":"))
+    if not may_hold(chains, b",", b":"):
+        return last
+    is_odd = pc.match_substring_regex(chains, "[,:]")
     if not is_odd.true_count:
         return last
     entries = pc.split_pattern(chains.filter(is_odd), ",")

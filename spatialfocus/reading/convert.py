@@ -127,7 +127,7 @@ def _sift_texts(
 def _users(columns: list[pa.Array], layout: Layout, origin: str) -> tuple[np.ndarray, np.ndarray]:
     """The hash of each row's first id, or of its place if it has none; and which those are."""
     nobody = hash_strings(pa.array(_NO_USER + layout.stand_in_ids))
-    hashes = hash_strings(to_ids(columns[0]))
+    hashes = hash_strings(columns[0] if layout.users[0] == CLIENT else to_ids(columns[0]))
     # A look-up by the low bits rules out nearly every row at once.
     maybe = np.zeros(1 << 16, bool)
     maybe[nobody.astype(np.uint16)] = True

@@ -7,7 +7,7 @@ import numpy as np
 
 lazy from spatialfocus.places.gazetteer import read_cities
 
-_ROWS_JUDGED = 2000  # of each batch
+_ROWS_JUDGED = 1000  # of each batch
 _MANY_POSITIONS = 10  # fewer may be placeholders, or one odd sender
 _LEAST_SHARE = 0.01
 
@@ -24,9 +24,11 @@ class Swaps:
 
     @classmethod
     def among(cls, lat: np.ndarray, lon: np.ndarray) -> Swaps:
-        known = np.flatnonzero(np.isfinite(lat + lon) & (lat != 0) & (lon != 0))
+        known = np.flatnonzero(np.isfinite(lat))
         step = len(known) // _ROWS_JUDGED + 1
-        lat, lon = lat[known[::step]], lon[known[::step]]
+        known = known[::step]
+        known = known[np.isfinite(lon[known]) & (lat[known] != 0) & (lon[known] != 0)]
+        lat, lon = lat[known], lon[known]
         remote = ~_is_near_a_town(lat, lon)
         mended = remote & _is_near_a_town(lon, lat)
         polar = mended & ((lat < -60) | (lat > 90))

@@ -15,6 +15,7 @@ lazy from dateutil import parser
 from spatialfocus.reading.values import (
     ROUNDED,
     floats,
+    may_hold,
     mostly_match,
     on_distinct,
     plain_numbers,
@@ -93,7 +94,7 @@ class Clock:
                 if (numbers := try_cast(values, kind)) is not None:
                     return self._from_numbers(numbers)
         text = to_text(values)
-        if pc.ends_with(text, "]").true_count:  # Java names the zone after its offset
+        if may_hold(text, b"]"):  # Java names the zone after its offset
             text = pc.replace_substring_regex(text, r"(Z|[-+][\d:]+)\[[^]]*\]$", r"\1")
         for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.timestamp("ns", "UTC")):
             if (times := try_cast(text, kind)) is not None:

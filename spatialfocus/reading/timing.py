@@ -23,13 +23,11 @@ from spatialfocus.runtime.progress import note
 type TimeUnit = Literal["hour", "day", "month", "year"]
 
 _UNITS: tuple[TimeUnit, ...] = ("year", "month", "day", "hour")
-_DATE = (
-    r"^(\d{8}|\d{1,4}[./-]\w{1,3}[./-]\d{1,4}|[A-Za-z]+\.? \d\d?,? \d{4}|\d\d? [A-Za-z]+ \d{4})$"
-)
+_DATE = r"^(\d{8}|\d{1,4}[./-]\w{1,3}[./-]\d{1,4}|\w+\.? \d\d?,? \d{4}|\d\d? \w+ \d{4})$"
 _YEAR = r"(?:1[7-9]|2[01])\d\d"
 _PERIODS: dict[TimeUnit, str] = {
     "year": rf"^{_YEAR}$",
-    "month": rf"^({_YEAR}([./-]\d\d?|0[1-9]|1[0-2]|[ -][A-Za-z]{{3,9}})|[A-Za-z]{{3,9}}[ -]{_YEAR})$",
+    "month": rf"(?i)^({_YEAR}([./-]\d\d?|0[1-9]|1[0-2]|[ -][a-z]{{3,9}})|[a-z]{{3,9}}[ -]{_YEAR})$",
 }
 _MONTH_NUMBERS = {name.lower(): str(n) for n, name in enumerate(calendar.month_abbr) if name}
 _MIDNIGHT = r"[ T]00:00(:00(\.0+)?)?$"

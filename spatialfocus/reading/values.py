@@ -57,12 +57,16 @@ def to_text(values: pa.Array) -> pa.Array:
         return pa.array([None if v is None else str(v) for v in values.tolist()], pa.string())
 
 
+def may_hold(text: pa.Array, *parts: bytes) -> bool:
+    """False only if no string has any of the parts. It is far quicker than asking each string."""
+    content = bytes(text.buffers()[2] or b"")
+    return any(part[:1] in content and part in content for part in parts)
+
+
 def to_ids(values: pa.Array) -> pa.Array:
     """Text, in which 123.0 is 123: one blank cell makes pandas save a column of ids as floats."""
     text = to_text(values)
-    content = bytes(text.buffers()[2] or b"")
-    # One byte is found far sooner than two.
-    if any(mark[:1] in content and mark in content for mark in (b".0", b",0")):
+    if may_hold(text, b".0", b",0"):
         rows = pc.ends_with(text, "0").fill_null(False)
         whole = pc.replace_substring_regex(text.filter(rows), r"^(-?\d+)[.,]0+$", r"\1")
         return pc.replace_with_mask(text, rows, whole)

@@ -219,6 +219,10 @@ class Delimited(TextFormat):
         if len(self.columns) == 1 or len(names) < min(3, len(self.columns)):
             return table  # a row may have content in another column
         labels, suspects = pa.array(["", *self.columns]), np.arange(len(table))
+        longest = pc.max(pc.binary_length(labels))
+        for column in table.columns:  # lengths are far quicker to compare, and often suffice
+            if pc.greater(pc.min(pc.binary_length(column)), longest).as_py():
+                return table
         for column in table.columns:
             some = column if len(suspects) == len(table) else column.take(suspects)
             suspects = suspects[pc.is_in(some, labels).to_numpy()]
