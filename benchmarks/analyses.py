@@ -54,7 +54,7 @@ def plain_track(counts, path):
     """The plain search in each window, timed on five."""
     view = counts.by_time()
     cells, numbers = view.cells, np.arange(len(view.cells))
-    hits, totals = (Timeline.of(one, 0, numbers) for one in (view.named(["yankees"]), view.totals))
+    hits, totals = (Timeline.of(one, 0, numbers) for one in (view.named(["yankees"]), view.volume))
     starts = [int(start.timestamp()) // 3600 for start in path["start"].sample(5, random_state=0)]
     windows = [
         (hits.by_cell(start, start + 24), totals.by_cell(start, start + 24)) for start in starts

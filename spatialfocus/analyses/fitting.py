@@ -31,8 +31,10 @@ def new_fitter(view: View, min_distance: float | None, mesh_size: int = MESH_SIZ
     return fitter
 
 
-def new_models(view: View, min_distance: float | None = None) -> Models:
-    return Models(view.cells, view.floor, new_fitter(view, min_distance), Smoother.of(view))
+def new_models(view: View, min_distance: float | None = None, mesh_size: int = MESH_SIZE) -> Models:
+    return Models(
+        view.cells, view.floor, new_fitter(view, min_distance, mesh_size), Smoother.of(view)
+    )
 
 
 def fit_blocks(

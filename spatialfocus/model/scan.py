@@ -4,14 +4,20 @@ Each region is compared with itself at other times, so a term that is always loc
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from spatialfocus.counts.matrix import TermCounts
+from spatialfocus.model.fitter import Fitter
 from spatialfocus.places.tree import NEXT, Tree, cut, group_of_cell
 from spatialfocus.runtime.kernels import kernel, lean_kernel
+from spatialfocus.stats.chance import Chance
+from spatialfocus.stats.in_time import chance_in_time
 
-SCORE, REGION, START, END = range(4)
+_SCORE, _REGION, _START, _END, _COUNT, _MEAN, _CONCENTRATION = range(7)
+_MOST_TYPICAL_COUNTS = 2_000_000  # as terms times groups times steps
 _SMALLEST_REGIONS = 256
 _MIN_LIFT = 2.0
 _MIN_COUNT = 5
@@ -23,6 +29,62 @@ class NestedRegions(NamedTuple):
     group_of_cell: np.ndarray
     first: np.ndarray
     stop: np.ndarray
+
+
+class Scanner:
+    """Scans counts by hour, in the steps between `edges`. `typical` terms show what chance is."""
+
+    def __init__(
+        self, fitter: Fitter, totals: TermCounts, typical: TermCounts, edges: np.ndarray
+    ) -> None:
+        self._rank, self._edges, steps = fitter.rank, edges, len(edges) - 1
+        self._regions, self._lengths = nested_regions(fitter.tree), period_lengths(steps)
+        self.log_looks = math.log(len(self._regions.first) * (steps - self._lengths + 1).sum())
+        self._totals = running_sums(self._regions, steps, *self._entries(totals)[1:])
+        by_group = self._by_group(totals)[0]
+        self._squares = np.cumulative_sum(by_group.sum(axis=1) ** 2, include_initial=True)
+        most = np.argsort(-typical.term_totals, kind="stable")[
+            : _MOST_TYPICAL_COUNTS // by_group.size + 1
+        ]
+        self._chance = chance_in_time(self._by_group(typical.take(most)), by_group, fitter.chance)
+
+    def scan(
+        self, counts: TermCounts, least: float
+    ) -> Iterator[tuple[int, float, slice, int, int]]:
+        """The number, score, places, first step and end of each term that scores over `least`.
+
+        A score is a likelihood ratio in nats, as far as the model of chance bears it out.
+        """
+        regions, chance = self._regions, self._chance
+        events = _scan(
+            regions, self._totals, self._squares, self._lengths, *self._entries(counts), chance
+        )
+        terms = np.flatnonzero(events[:, _SCORE] > least)
+        tails = chance.upper_tail(*events[terms, _COUNT:].T)
+        scores = np.minimum(events[terms, _SCORE], -np.log(np.maximum(tails, 1e-300)))
+        scores = np.where(tails > 1e-300, scores, events[terms, _SCORE])
+        for term, score in zip(
+            terms[scores > least].tolist(), scores[scores > least].tolist(), strict=True
+        ):
+            region, start, end = events[term, _REGION:_COUNT].astype(int).tolist()
+            places = np.searchsorted(
+                regions.group_of_cell, [regions.first[region], regions.stop[region]]
+            )
+            yield term, score, slice(*places), start, end
+
+    def _entries(self, counts: TermCounts) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        inside = (counts.layers >= self._edges[0]) & (counts.layers < self._edges[-1])
+        counts = counts if inside.all() else counts.select(inside)
+        steps = np.searchsorted(self._edges, counts.layers, "right") - 1
+        return counts.starts, steps, self._rank[counts.cells], counts.counts
+
+    def _by_group(self, counts: TermCounts) -> np.ndarray:
+        """By term, smallest region and step."""
+        starts, steps, cells, values = self._entries(counts)
+        shape = len(counts), self._regions.stop[0], len(self._edges) - 1
+        terms = np.repeat(np.arange(len(counts)), np.diff(starts))
+        index = (terms * shape[1] + self._regions.group_of_cell[cells]) * shape[2] + steps
+        return np.bincount(index, values, math.prod(shape)).reshape(shape).astype(float)
 
 
 def nested_regions(tree: Tree) -> NestedRegions:
@@ -59,42 +121,21 @@ def _within(sums: np.ndarray, first: int, stop: int, start: int, end: int) -> fl
     return max(sums[stop, end] - sums[first, end] - sums[stop, start] + sums[first, start], 0.0)
 
 
-@lean_kernel
-def _dispersion(
-    hits: np.ndarray, totals: np.ndarray, first: int, stop: int, start: int, end: int
-) -> float:
-    """How many times a Poisson's variance a region's rate has outside a period, shrunk to 1.
-
-    It is judged by the changes from step to step, so that a long event's own slopes add little.
-    """
-    steps = hits.shape[1] - 1
-    statistic = freedom = 1.0
-    for step in range(steps - 1):
-        count, queries = (
-            _within(hits, first, stop, step, step + 2),
-            _within(totals, first, stop, step, step + 2),
-        )
-        share = _within(totals, first, stop, step, step + 1) / (queries + 1e-300)
-        if count > 0 and 0 < share < 1 and not start - 1 <= step < end:
-            surplus = _within(hits, first, stop, step, step + 1) - count * share
-            statistic += surplus**2 / (count * share * (1 - share))
-            freedom += 1
-    return max(statistic / freedom, 1.0)
-
-
 @kernel
-def scan(
+def _scan(
     regions: NestedRegions,
     totals: np.ndarray,
+    squares: np.ndarray,
     lengths: np.ndarray,
     starts: np.ndarray,
     layers: np.ndarray,
     cells: np.ndarray,
     counts: np.ndarray,
+    chance: Chance,
 ) -> np.ndarray:
-    """Each term's best event. Its SCORE is a likelihood ratio in nats, less overdispersion."""
-    steps = totals.shape[1] - 1
-    events = np.zeros((len(starts) - 1, END + 1))
+    """Each term's best event. `squares` is the running sum of the groups' squared totals."""
+    steps, clump = totals.shape[1] - 1, chance.unit * chance.clump
+    events = np.zeros((len(starts) - 1, _CONCENTRATION + 1))
     for term in range(len(events)):
         own, event = slice(starts[term], starts[term + 1]), events[term]
         hits = running_sums(regions, steps, layers[own], cells[own], counts[own])
@@ -117,9 +158,12 @@ def scan(
                         continue
                     score = count * math.log(count / (all_hits * share))
                     score += others * math.log(max(others, 1e-300) / (all_hits * (1 - share)))
-                    if score > event[SCORE]:
-                        score /= _dispersion(hits, totals, first, stop, start, start + length)
-                    if score > event[SCORE]:
-                        event[SCORE], event[REGION] = score, region
-                        event[START], event[END] = start, start + length
+                    concentration = (squares[stop] - squares[first]) / all_queries**2
+                    concentration *= 1 / length + 1 / (steps - length)
+                    score /= clump + chance.kappa * concentration * all_hits * share * (1 - share)
+                    if score > event[_SCORE]:
+                        event[_SCORE], event[_REGION] = score, region
+                        event[_START], event[_END] = start, start + length
+                        event[_COUNT], event[_CONCENTRATION] = count, concentration
+                        event[_MEAN] = (others + clump / 2) * share / (1 - share)
     return events

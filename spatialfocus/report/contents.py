@@ -135,7 +135,7 @@ def _time(
         _with_enough_users(view.named(tracked), counts)
     schedule = timeline.Schedule.of(counts, view)
     when = period(*as_times(np.array([schedule.first, schedule.first + schedule.span])))
-    if schedule.span < 2 * schedule.window:
+    if schedule.span < 1.9 * schedule.window.hours:
         return timeline.NO_TIME, when
     events = timeline.find_events(counts, schedule, min_count=request.min_count, **limits)
     candidates, maps = (

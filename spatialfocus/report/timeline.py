@@ -15,7 +15,7 @@ from spatialfocus.counts.counts import Counts
 from spatialfocus.counts.matrix import TermCounts
 from spatialfocus.counts.part import HOURS
 from spatialfocus.counts.view import View
-from spatialfocus.counts.windows import Span
+from spatialfocus.counts.windows import Duration, Span
 from spatialfocus.maps.observed import rates_between
 from spatialfocus.maps.periods import period
 from spatialfocus.report.compact import counted, degrees, rounded, text
@@ -39,28 +39,32 @@ class Schedule:
 
     first: int
     span: int
-    window: int
-    step: int
+    window: Duration
+    step: Duration
 
     @classmethod
     def of(cls, counts: Counts, view: View) -> Schedule:
         whole = Span.of(counts, view)
         first, span, unit = whole.first, whole.hours, whole.resolution
 
+        if whole.months:
+            months = whole.usual_step(unit, MAX_WINDOWS)
+            return cls(first, span, months, months)
+
         def round_up(hours: float, multiple: int) -> int:
             return multiple * math.ceil(hours / multiple)
 
         if span < _SHORT_HOURS:
-            return cls(first, span, round_up(span / 16, unit), unit)
+            return cls(first, span, Duration(round_up(span / 16, unit)), Duration(unit))
         day = whole.day
         parts = [part for part in range(unit, day, unit) if day % part == 0]
         step = next((p for p in parts if span / p < MAX_WINDOWS), round_up(span / MAX_WINDOWS, day))
-        return cls(first, span, max(day, step), step)
+        return cls(first, span, Duration(max(day, step)), Duration(step))
 
 
 def find_events(counts: Counts, schedule: Schedule, **settings: Any) -> pd.DataFrame:
     daily = _SHORT_HOURS <= schedule.span <= _MOST_DAILY_STEPS * HOURS
-    return trends(counts, step=None if daily else schedule.window, top=MAX_EVENTS, **settings)
+    return trends(counts, step=None if daily else str(schedule.window), top=MAX_EVENTS, **settings)
 
 
 def describe_time(
@@ -77,7 +81,11 @@ def describe_time(
     if followed:
         typed = [name for name, _ in followed.values()]
         table = track(
-            counts, typed, window=schedule.window, step=schedule.step, min_distance=min_distance
+            counts,
+            typed,
+            window=str(schedule.window),
+            step=str(schedule.step),
+            min_distance=min_distance,
         )
         windows = list(table[["start", "end"]].drop_duplicates().itertuples(index=False))
         hits = TermCounts.join([own for _, own in followed.values()])

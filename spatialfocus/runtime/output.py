@@ -28,7 +28,16 @@ _NEGATIVE_NUMBER = r"-[0-9]+\.[0-9]+"
 _DETAILS = (
     *("min_distance_km", "smoothing", "alpha_capped", "discounted", "log_likelihood", "C", "gain"),
     *("evidence", "peak_rate", "total", "log_probability", "score", "to_lat to_lon", "expected"),
-    *("alpha_low alpha_high", "lat lon", "to_alpha", "center", "end", "explained", "q_value"),
+    *(
+        "alpha_low alpha_high",
+        "lat lon",
+        "to_alpha",
+        "to_home",
+        "center",
+        "end",
+        "explained",
+        "q_value",
+    ),
     *("radius_km", "home_lift", "alpha", "index_low index_high", "local_terms"),
 )
 # What a terminal shows first, in a table that has them all.

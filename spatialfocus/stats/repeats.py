@@ -120,17 +120,17 @@ def _set_bits(bits: int) -> int:
     return count
 
 
-def discount_hours(hourly: TermCounts, period_hours: int) -> TermCounts:
+def discount_hours(hourly: TermCounts, period_hours: int, origin: int = 0) -> TermCounts:
     """The same for user-hours: a cell's hours are scaled down together within each period."""
     if hourly.user_bits is None:
         return hourly
-    periods = hourly.regroup(hourly.cells, hourly.layers // period_hours)
+    periods = hourly.regroup(hourly.cells, (hourly.layers - origin) // period_hours)
     cut = discount_repeats(periods, _USUAL_HOURS)
     if cut is periods:
         return hourly
     lowest = periods.layers.min()
     shape = len(hourly), periods.layers.max() - lowest + 1, periods.cells.max() + 1
     keys = np.ravel_multi_index((periods.rows, periods.layers - lowest, periods.cells), shape)
-    own = (hourly.rows, hourly.layers // period_hours - lowest, hourly.cells)
+    own = (hourly.rows, (hourly.layers - origin) // period_hours - lowest, hourly.cells)
     scales = (cut.counts / periods.counts)[np.searchsorted(keys, np.ravel_multi_index(own, shape))]
     return replace(hourly, counts=hourly.counts * scales)

@@ -129,3 +129,24 @@ def test_windows_that_do_not_suit_the_input(simulated_log):
     assert len(track(dated, "cubs")) == 10
     with refused("24h apart"):
         track(dated, "cubs", window="6h")
+
+
+def test_a_rate_that_hardly_varies_has_no_center():
+    places = planting.towns(200)
+    rate = 0.01 * np.maximum(haversine_km(places["lat"], places["lon"], 40, -100), 6) ** -0.02
+    one = places[["lat", "lon"]].assign(term="a", total=10**8, count=np.rint(10**8 * rate))
+    table = pd.concat(one.assign(time=START + pd.Timedelta(days=day)) for day in range(3))
+    path = track(table, "a")
+    assert path["lat"].isna().all() and "fitted" not in set(path["status"])
+    assert track(table, "a", max_q=1)["lat"].notna().all()
+
+
+@pytest.mark.parametrize("frequency", ["MS", "ME", "D"])
+def test_months_and_quarters_are_the_calendars(frequency):
+    times = pd.date_range("2023-02-01", "2023-12-31", freq=frequency)
+    one = hourly_table(planting.towns(12), [(40, -100, 1.0)])
+    table = pd.concat(one.assign(time=time) for time in times)
+    path = track(table, "a", step="3mo", smoothing=0)
+    assert path["start"].dt.strftime("%m-%d").tolist() == ["01-01", "04-01", "07-01", "10-01"]
+    in_quarters = pd.Series(times.quarter).value_counts(sort=False)
+    assert path["count"].tolist() == (in_quarters * one["count"].sum()).tolist()
