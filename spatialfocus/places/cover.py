@@ -109,8 +109,10 @@ def _choose(
     rest, taken, in_all = 1.0, 0, 0.0
     while taken < most:
         best, worth = _worth_most(nesting, tally, count, by_chance)
-        is_wanted = rest > 1 - MOSTLY_NAMED or nesting.is_country[best]
-        if best < 0 or (taken and worth < least_worth * (0.3 if is_wanted else 1)):
+        needed = least_worth * (0.6 if rest > 1 - MOSTLY_NAMED else 1)
+        if best < 0 or (
+            taken and worth < (least_worth / 5 if nesting.is_country[best] else needed)
+        ):
             break
         regions[taken] = best
         held[taken] = _take(best, members, shares, part, nesting, tally, finest)

@@ -1,6 +1,5 @@
 """Naming a set of places as a person would: by the fewest well-known regions that describe it."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from spatialfocus.places.vocabulary import vocabulary
 MOST_NAMES, MOST_PARTS = 4, 12
 ELSEWHERE = "elsewhere"
 # Once most of a home is named, a further name must be worth this much; a perfect name is worth 1.
-_LEAST_WORTH_OF_NAME, _LEAST_WORTH_OF_PART = 0.05, 0.01
+_LEAST_WORTH_OF_NAME, _LEAST_WORTH_OF_PART = 0.07, 0.01
 _TOUCHING_DEGREES = 0.4
 _OUTSKIRTS = float(km_to_chord(200))
 
@@ -42,7 +41,7 @@ class HomeNamer:
         familiarity = np.array([region.familiarity for region in self._regions])
         is_country = np.array([region.is_country for region in self._regions])
         self._nesting = Nesting(rows, totals, sizes, familiarity, is_country, levels)
-        self._touch = functools.cache(self._regions_touch)
+        self._touching: dict[tuple[int, int], bool] = {}
 
     def name(self, members: ArrayLike, weights: ArrayLike) -> str | None:
         """Of these indices of places, where a term has `weights` uses; largest part first."""
@@ -104,7 +103,9 @@ class HomeNamer:
             phrases.append(f"{comma.join(first)} and {last}" if first else last)
         return "; ".join(phrases + [ELSEWHERE] * (and_elsewhere and bool(runs))) or None
 
-    def _regions_touch(self, one: int, other: int) -> bool:
-        shapes = [shape() for region in (one, other) if (shape := self._regions[region].shape)]
-        shapely.prepare(shapes)
-        return len(shapes) == 2 and bool(shapely.dwithin(*shapes, _TOUCHING_DEGREES))
+    def _touch(self, one: int, other: int) -> bool:
+        if (one, other) not in self._touching:
+            shapes = [shape() for region in (one, other) if (shape := self._regions[region].shape)]
+            touch = len(shapes) == 2 and bool(shapely.dwithin(*shapes, _TOUCHING_DEGREES))
+            self._touching[one, other] = touch
+        return self._touching[one, other]

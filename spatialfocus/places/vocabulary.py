@@ -28,7 +28,7 @@ _ONE_CITY_KM = 150  # data that mostly lies this close together is named by smal
 _LEAST_HALVED_SQUARE_DEGREES = 4
 _FAMOUS_CITY, _FAMOUS_STATE = 250_000, 2_000_000
 # How readily people use each kind of name. Of two that fit alike, the smaller region is taken.
-_FAMILIAR = {"own": 1.01, "town": 0.85, "county": 0.8, "half": 0.8, "group": 0.85}
+_FAMILIAR = {"own": 1.01, "town": 0.85, "county": 0.8, "half": 0.8, "obscure": 0.6, "group": 0.85}
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,12 @@ def _by_title(state: np.ndarray, places: list[Place | None], titles: list[str]) 
     titled = {place: title for place, title in zip(places, titles, strict=True) if place}
     order = {place: at for at, place in enumerate(titled)}
     regions = [
-        Region(title, 1.0, functools.partial(outline_of, place.key), place.kind == "country")
+        Region(
+            title,
+            _FAMILIAR["obscure"] if ", " in title and place.country != "US" else 1.0,
+            functools.partial(outline_of, place.key),
+            place.kind == "country",
+        )
         for place, title in titled.items()
     ]
     return np.array([order[place] if place else -1 for place in places])[state], regions

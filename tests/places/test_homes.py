@@ -1,4 +1,5 @@
 import functools
+import pickle
 
 import numpy as np
 import pytest
@@ -62,7 +63,7 @@ def test_data_of_one_city_is_named_by_its_quarters():
 
 def test_nothing_is_named_more_finely_than_its_areas():
     areas = areas_of([f"state:US-{code}" for code in ("HI", "NV", "TX", "OH", "FL")])
-    namer = HomeNamer(*areas.middles, np.ones(5), areas)
+    namer = pickle.loads(pickle.dumps(HomeNamer(*areas.middles, np.ones(5), areas)))
     assert namer.names([0, 1, 1, 3], [0, 1, 2], [1, 1, 5]) == ["Hawaii", None, "Texas; Nevada"]
     assert namer.outline([2]).equals(areas.outlines[2])
     houston, denver, gulf = (29.76, -95.37), (39.74, -104.99), (27, -84)

@@ -91,8 +91,8 @@ def test_any_span_of_time_gets_a_bounded_slider(hours):
     log = pd.DataFrame({"lat": 1, "lon": 1, "query": "a", "time": times})
     counts = spatialfocus.load_counts(log)
     schedule = Schedule.of(counts, counts.by_time())
-    assert schedule.step <= schedule.window <= hours / 2
-    assert (hours - schedule.window) / schedule.step + 1 <= MAX_WINDOWS
+    assert schedule.step.hours <= schedule.window.hours <= hours / 2
+    assert (hours - schedule.window.hours) / schedule.step.hours + 1 <= MAX_WINDOWS
 
 
 @pytest.mark.parametrize(
