@@ -18,6 +18,7 @@ from spatialfocus.places.sphere import to_lat_lon
 from spatialfocus.places.tree import build_tree
 from spatialfocus.runtime.errors import InputError
 from spatialfocus.stats.repeats import districts_of, without_habits
+from spatialfocus.stats.chance import FEW_PLACES
 
 
 class Locations:
@@ -29,6 +30,8 @@ class Locations:
         self.totals = partition.sums(self._volume.counts)
         self.users = self.view.totals.users_by(partition.locations, len(self))
         self.concentration = partition.sums(self._volume.counts**2) / (self.totals**2 + 1e-300)
+        if self.view.cells.areas is not None and len(self.view.cells) <= FEW_PLACES:
+            self.concentration[:] = 0  # what sets a state apart is geography, not chance
 
     def __len__(self) -> int:
         return len(self.partition.names)

@@ -29,7 +29,7 @@ lazy from spatialfocus.model.smoother import Smoother
 lazy from spatialfocus.runtime.cluster import open_workers
 lazy from spatialfocus.runtime.errors import InputError
 lazy from spatialfocus.runtime.threads import slices, thread_map
-lazy from spatialfocus.stats.chance import FEW_PLACES, Chance
+lazy from spatialfocus.stats.chance import Chance
 lazy from spatialfocus.stats.significance import poisson_interval, q_values
 
 MAX_ROWS = 30_000_000
@@ -132,8 +132,8 @@ def _columns(
         rate = np.where(np.isnan(count), rate, (count + prior) / (totals + prior / rate))
     index, mean = 100 * rate / overall, totals * overall
     low, high = (100 * clump * end / mean for end in poisson_interval(count / clump))
-    concentration = locations.concentration * (len(view.cells) > FEW_PLACES)
-    above, below = chance.tails(locations.steady_counts(terms, count), mean, concentration)
+    steady = locations.steady_counts(terms, count)
+    above, below = chance.tails(steady, mean, locations.concentration)
     columns = {
         "count": count,
         "rate": rate,

@@ -9,6 +9,9 @@ import click
 import pytest
 
 from spatialfocus_cli import geoloc, geoplot, spatialfocus
+import shlex
+import pandas as pd
+from spatialfocus.demo import demo
 
 PROGRAM = Path(sys.executable).with_name("spatialfocus")
 FILES = {
@@ -117,11 +120,19 @@ def test_repeated_areas_add_up(spatialfocus_command, simulated_counts):
 
 def test_the_demo_finds_its_planted_truth(spatialfocus_command, tmp_path):
     outcome = spatialfocus_command("demo", "-o", "tour", "--rows", 120_000)
-    assert outcome.status == 0
+    assert outcome.status == 0 and "warning" not in outcome.err.lower()
     assert any("red sox" in line and "Boston" in line for line in outcome.out.split("\n"))
-    for analysis in ("--centers auto", "track", "trends", "distinctive", "spheres"):
-        assert analysis in outcome.out
     assert (tmp_path / "tour/report.html").stat().st_size > 10_000
+
+
+def test_each_command_of_the_demo_gives_the_table_under_it(spatialfocus_command):
+    findings = list(demo("tour", rows=60_000))
+    assert len(findings) > 5
+    for finding in findings:
+        outcome = spatialfocus_command(*shlex.split(finding.command), "-o", "table.parquet")
+        assert outcome.status == 0, outcome.err
+        again = pd.read_parquet("table.parquet")
+        assert aligned(for_terminal(again)) == aligned(for_terminal(finding.table))
 
 
 def all_commands():
