@@ -17,8 +17,8 @@ from spatialfocus.places.naming import place_names
 from spatialfocus.places.sphere import to_lat_lon
 from spatialfocus.places.tree import build_tree
 from spatialfocus.runtime.errors import InputError
-from spatialfocus.stats.repeats import districts_of, without_habits
 from spatialfocus.stats.chance import FEW_PLACES
+from spatialfocus.stats.repeats import districts_of, without_habits
 
 
 class Locations:

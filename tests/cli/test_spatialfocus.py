@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -6,12 +7,12 @@ import time
 from pathlib import Path
 
 import click
+import pandas as pd
 import pytest
 
-from spatialfocus_cli import geoloc, geoplot, spatialfocus
-import shlex
-import pandas as pd
 from spatialfocus.demo import demo
+from spatialfocus.runtime.output import aligned, for_terminal
+from spatialfocus_cli import geoloc, geoplot, spatialfocus
 
 PROGRAM = Path(sys.executable).with_name("spatialfocus")
 FILES = {
