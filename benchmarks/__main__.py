@@ -25,7 +25,7 @@ def main():
         ["scale", folder],
         ["access_log", "--folder", folder],
         ["report", data],
-        ["geolocation", data],
+        ["geolocation", data, folder],
         ["kde", data],
         ["c_cases", data],
         *([["c_speed", data, arguments.c_geoloc]] if arguments.c_geoloc else []),

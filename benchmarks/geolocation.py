@@ -1,63 +1,46 @@
-"""The linear method's accuracy, and its speed beside fastText if that is installed.
-
-python -m benchmarks.geolocation DATA_FOLDER [accuracy] [small] [speed] [first-run]
-"""
+"""The geolocators' accuracy, and the linear method's speed beside fastText if that is installed."""
 
 import sys
-import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import geoloc
-from benchmarks.measure import print_table, program, run, timed
-from spatialfocus.places import area
+from benchmarks.measure import print_table, program, run, run_parts, timed
 from spatialfocus.runtime.threads import thread_count
 
 FASTTEXT = {"minn": 2, "maxn": 5, "dim": 64, "epoch": 5, "lr": 0.7, "verbose": 0}
 ONE_TEXT = "stuck on the tube again"
 
 
-def scores(validation, model):
-    return geoloc.evaluate(validation, model).set_index("metric")["value"]
+def dialects(data, _folder):
+    users = pd.read_parquet(data / "dialects/geotext.parquet")
+    third = np.arange(len(users)) % 3 == 0
+    sets = {
+        "Swiss": [data / f"dialects/swiss-{part}.parquet" for part in ("train", "test")],
+        "GeoText": [users[~third], users[third]],
+    }
+    shown, rows = ["median_km", "mean_km", "radius_coverage", "mean_radius_km"], []
+    for name, (learned, checked) in sets.items():
+        for method in ("linear", "kde"):
+            seconds, model = timed(geoloc.train, learned, method=method)
+            scores = geoloc.evaluate(checked, model).set_index("metric").loc[shown]
+            rows.append({"data": name, "method": method, **scores["value"], "training s": seconds})
+        rows.append({"data": name, "method": "baseline", **scores["baseline"], "training s": None})
+    print_table("Small sets", rows)
 
 
-def accuracy(train, validation, _scratch):
-    found = scores(validation, geoloc.train(train, regions="region"))
-    print_table("All posts", [{"metric": name, "value": f"{v:.4g}"} for name, v in found.items()])
+def accuracy(data, _folder):
+    model = geoloc.train(data / "posts/train.parquet", regions="region")
+    scores = geoloc.evaluate(data / "posts/validation.parquet", model)
+    print_table("All posts", scores.to_dict("records"))
 
 
-def small(train, validation, _scratch):
-    """Both methods with their defaults, and no region labels."""
-    train, validation = (
-        pd.read_parquet(path).drop(columns="region") for path in (train, validation)
-    )
-    cases = {"5,000 posts": (train.sample(5000, random_state=0), validation)}
-    for country in ("United States", "Brazil", "Japan"):
-        inside = area(country).contains
-        cases[country] = [p[inside(p["lat"], p["lon"])] for p in (train, validation)]
-    cases["long documents, United States"] = [*map(long_documents, cases["United States"])]
-    rows = []
-    for name, (learned, checked) in cases.items():
-        linear, kde = (scores(checked, geoloc.train(learned, method=m)) for m in ("linear", "kde"))
-        rows.append(
-            {"data": name, "texts": f"{len(learned):,}", "checked on": f"{len(checked):,}"}
-            | {"linear median_km": linear["median_km"], "kde median_km": kde["median_km"]}
-            | {"linear ece": linear["ece"], "linear radius_coverage": linear["radius_coverage"]}
-        )
-    print_table("Less data", rows)
-
-
-def long_documents(posts, size=30):
-    """Posts from the same position, joined `size` at a time."""
-    turn = posts.groupby(["lat", "lon"]).cumcount() // size
-    joined = posts.groupby(["lat", "lon", turn.rename("turn")])["text"].agg([" ".join, "size"])
-    return joined[joined["size"] == size].rename(columns={"join": "text"}).reset_index()
-
-
-def speed(train, validation, scratch):
+def speed(data, folder):
     """Training is a whole process, from the Parquet file to a saved model."""
-    posts, path = pd.read_parquet(validation), scratch / "model"
+    train, validation = (data / f"posts/{part}.parquet" for part in ("train", "validation"))
+    posts, path = pd.read_parquet(validation), folder / "posts.model"
     geoloc.train(posts[:2000]).locate(posts["text"][:99])  # compiles the kernels if need be
     trained = run(program("geoloc"), "train", train, "-m", path, "--regions", "region")
     model = geoloc.load(path)
@@ -73,7 +56,7 @@ def speed(train, validation, scratch):
     except ImportError:
         print("fastText is not installed, so it is left out")
     else:
-        theirs = scratch / "fasttext.bin"
+        theirs = folder / "fasttext.bin"
         trained = run(sys.executable, "-m", __spec__.name, "--fasttext", train, theirs)
         peer = fasttext.load_model(str(theirs))
 
@@ -93,16 +76,8 @@ def speed(train, validation, scratch):
     print_table(f"Speed on {thread_count()} threads (best of three for posts/s)", rows)
     classify = [program("geoloc"), "classify", "-m", path]
     one = sorted(run(*classify, "--text", ONE_TEXT).seconds for _ in range(5))[2]
-    whole = run(*classify, validation, "-o", scratch / "answers.parquet").seconds
+    whole = run(*classify, validation, "-o", folder / "answers.parquet").seconds
     print_table("geoloc classify", [{"one text s": one, f"{len(posts):,} posts s": whole}])
-
-
-def first_run(_train, validation, scratch):
-    """The cost of compiling, which is paid once on a machine."""
-    pd.read_parquet(validation)[:1000].to_parquet(scratch / "few.parquet")
-    command = [program("geoloc"), "train", scratch / "few.parquet", "-m", scratch / "few.model"]
-    first, second = (run(*command, env={"NUMBA_CACHE_DIR": str(scratch)}) for _ in range(2))
-    print_table("Training on 1,000 posts", [{"first s": first.seconds, "again s": second.seconds}])
 
 
 def train_fasttext(train, path):
@@ -114,13 +89,8 @@ def train_fasttext(train, path):
     fasttext.train_supervised(str(lines), thread=thread_count(), **FASTTEXT).save_model(path)
 
 
-def main(data, *chosen):
-    parts = {"accuracy": accuracy, "small": small, "speed": speed, "first-run": first_run}
-    files = [Path(data, "posts", f"{part}.parquet") for part in ("train", "validation")]
-    for name in chosen or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](*files, Path(scratch))
-
-
 if __name__ == "__main__":
-    train_fasttext(*sys.argv[2:]) if sys.argv[1] == "--fasttext" else main(*sys.argv[1:])
+    if sys.argv[1:2] == ["--fasttext"]:
+        train_fasttext(*sys.argv[2:])
+    else:
+        run_parts(__doc__, dialects, accuracy, speed)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _AREA_CHECKS = 3000
 _LOSS_CHECKS = 12_000
-_GROUP_TEXTS = 3000  # for each size of group
+_GROUP_TEXTS = 3000  # for each size of group, and more for real authors
 _SHARPNESSES = np.geomspace(1 / 8, 2, 9).astype(np.float32)
 
 
@@ -139,7 +139,10 @@ def _groups(
     members = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(sizes)[:-1])
     chosen = np.random.default_rng(0).permutation(np.flatnonzero(sizes >= fewest))
     taken = np.minimum(sizes[chosen], most - 1)
-    count = min(np.sum(taken.cumsum() <= _GROUP_TEXTS * fewest**0.5 / checks), 600 // checks)
+    count = min(
+        np.sum(taken.cumsum() <= _GROUP_TEXTS * (fewest**0.5 if by_author else 1) / checks),
+        600 // checks,
+    )
     kept = [members[number][:size] for number, size in zip(chosen[:count], taken, strict=False)]
     return np.concatenate([rows[:0], *kept]), np.repeat(np.arange(count), taken[:count])
 

@@ -20,6 +20,7 @@ from spatialfocus.text.words import Tokens, as_strings
 # times this if it has a capital in mid-sentence. Below the least odds it is an ordinary word.
 _CAPITAL = 30
 _LEAST_ODDS = 0.5
+_DOUBT = 1e-3  # no name rules a place out
 _CAPITALISED = re.compile(r"(?<=[^\s.!?] )\w+")
 _SHORT_NAMES = ["uae", "uk", "usa"]  # other short names of regions are codes, such as "in" and "me"
 
@@ -59,7 +60,7 @@ class NamesGeolocator(Geolocator):
                 weight = min(odds[(text == row) & (name == number)].max(), 10)
                 gains[city] += np.log1p(weight * people / people.sum() / self._prior[city])
             masses = self._prior * (np.exp(gains - gains.max()) - np.exp(-gains.max()))
-            posterior[row] = masses / masses.sum()
+            posterior[row] = (1 - _DOUBT) * masses / masses.sum() + _DOUBT * self._prior
         return posterior
 
     def _mentions(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
