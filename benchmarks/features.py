@@ -2,7 +2,7 @@
 
 python -m benchmarks.features FOLDER [--rows N]
 
-A first run has no compiled kernels at all. An API call is not the first in its process, so it
+An API call is not the first in its process, so it
 pays for neither imports nor loading kernels. Every job starts from the CSV file.
 """
 
@@ -31,6 +31,8 @@ JOBS = [
     ),
     (f"spatialfocus track LOG -t '{STORM}'", f"spatialfocus.track(LOG, {STORM!r})"),
     ("spatialfocus trends LOG", "spatialfocus.trends(LOG)"),
+    ("spatialfocus rates LOG --regions countries", "spatialfocus.rates(LOG, regions='countries')"),
+    ("spatialfocus patterns LOG", "spatialfocus.patterns(LOG)"),
     ("spatialfocus distinctive LOG", "spatialfocus.distinctive(LOG)"),
     (
         "spatialfocus spheres LOG -t 'red sox' -t yankees -t cubs",
@@ -67,6 +69,13 @@ def run_command(line, log, env=None):
     return run(program(name), *words, env=env)
 
 
+def first_runs(log):
+    for line in ("spatialfocus fit LOG", "spatialfocus demo -o OUT.demo"):
+        with tempfile.TemporaryDirectory() as empty:
+            first, second = (run_command(line, log, {"NUMBA_CACHE_DIR": empty}) for _ in range(2))
+        yield {"job": line, "first s": first.seconds, "second s": second.seconds}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -82,10 +91,8 @@ def main():
         )
     rows = []
     for line, call in (job for job in JOBS if arguments.only in job[0]):
-        with tempfile.TemporaryDirectory() as empty:
-            first = run_command(line, logs[0], {"NUMBA_CACHE_DIR": empty})
         apis = run(sys.executable, "-c", SECOND_CALL, call, *logs).output.split()[1:]
-        row = {"job": f"`{line.replace(' LOG', '')}`", "first run s": first.seconds}
+        row = {"job": f"`{line.replace(' LOG', '')}`"}
         for size, log, api in zip(("", "x10 "), logs, apis, strict=True):
             command = run_command(line, log)
             row |= {
@@ -95,7 +102,10 @@ def main():
             }
         rows.append(row)
         print(row, file=sys.stderr)
-    print_table(f"A simulated log of {arguments.rows:,} rows, and of ten times as many", rows)
+    if rows:
+        print_table(f"A simulated log of {arguments.rows:,} rows, and of ten times as many", rows)
+    if arguments.only in "first runs":
+        print_table("With no compiled kernels, and again", [*first_runs(logs[0])])
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ lazy import inspect
 lazy import textwrap
 
 from spatialfocus.runtime.errors import InputError, flag_of, with_keywords
+from spatialfocus.runtime.threads import without_blas_threads
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,8 @@ def with_options[Function: Callable[..., Any]](function: Function) -> Function:
     def checked(*arguments: Any, **keywords: Any) -> Any:
         given = dict(zip(parameters, arguments, strict=False)) | keywords
         check_keywords(function, given, list(parameters))
-        return function(*arguments, **keywords)
+        with without_blas_threads():
+            return function(*arguments, **keywords)
 
     listed, lines = dict(parameters), ["Options", "-------"]
     for name, keyword in keywords_of(function).items():

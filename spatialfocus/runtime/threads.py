@@ -1,8 +1,12 @@
 """Sharing pieces of work among this machine's threads."""
 
+import importlib
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 lazy from concurrent.futures import ThreadPoolExecutor
+
+lazy from threadpoolctl import threadpool_limits
 
 THREADS_VARIABLE = "SPATIALFOCUS_THREADS"
 
@@ -10,6 +14,12 @@ THREADS_VARIABLE = "SPATIALFOCUS_THREADS"
 def thread_count() -> int:
     """The value of SPATIALFOCUS_THREADS, or else the number of cores this process may use."""
     return max(1, int(os.environ.get(THREADS_VARIABLE) or os.process_cpu_count() or 1))
+
+
+def without_blas_threads() -> AbstractContextManager[object]:
+    """BLAS's own threads fight ours for the cores, and alter rounding."""
+    importlib.import_module("numpy")  # only a library that is loaded can be limited
+    return threadpool_limits(1, "blas")
 
 
 def thread_map[Item, Result](

@@ -6,11 +6,12 @@ import logging
 import click
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import spatialfocus
 from spatialfocus.runtime.errors import flag_of
+from spatialfocus.runtime.options import with_options
 from spatialfocus_cli.spatialfocus import command
-from tests.refusals import refused
 
 LOG = pd.DataFrame({"lat": [1.0], "lon": [2.0], "query": ["a"]})
 
@@ -39,7 +40,7 @@ def test_a_misspelt_keyword_names_the_nearest(wrong, right):
 @pytest.mark.parametrize("options", [{"max_q": 2}, {"unit": "letter"}, {"min_count": "many"}])
 def test_a_bad_value_is_named_as_its_caller_wrote_it(options, spatialfocus_command):
     ((keyword, value),) = options.items()
-    with refused(f"^`{keyword}` must be"):
+    with pytest.raises(spatialfocus.InputError, match=f"^`{keyword}` must be"):
         spatialfocus.fit(LOG, **options)
     LOG.to_csv("log.csv", index=False)
     assert flag_of(keyword) in spatialfocus_command("fit", "log.csv", flag_of(keyword), value).err
@@ -50,3 +51,14 @@ def test_notes_name_keywords_and_leave_quoted_text_alone(caplog):
         spatialfocus.fit(LOG)
     assert "`user_column`" in caplog.text and "--" not in caplog.text
     assert str(spatialfocus.InputError("no '--force' here")) == "no '--force' here"
+
+
+def test_a_public_function_runs_without_blas_threads_and_gives_them_back():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with_options(lambda: None)()
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        assert with_options(blas_threads)() == {1}
+        assert blas_threads() == before
