@@ -69,7 +69,7 @@ class Keyword:
         if self.option.within:
             low, high = self.option.within
             if isinstance(value, str) or not (low <= value <= high and math.isfinite(value)):
-                bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+                bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
                 raise InputError(f"{flag} must be a number {bounds}, not {value!r}")
 
 
