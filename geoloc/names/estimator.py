@@ -46,7 +46,12 @@ class NamesGeolocator(Geolocator):
         self.clueless_ = Beliefs.patch_masses(self.sites_, self._prior)
 
     def words(self, texts: pa.Array) -> Tokens:
-        return self._names.phrases.joined(self._tokens(texts))
+        """With the capitals that count, so that an explanation sees what the answer saw."""
+        tokens, spelled = self._names.phrases.joined(self._tokens(texts)), []
+        for text, words in zip(texts.tolist(), tokens.to_lists(), strict=True):
+            capitalised = _capitalised(text)
+            spelled += [word.title() if word.split()[0] in capitalised else word for word in words]
+        return Tokens.encode(as_strings(spelled), tokens.offsets)
 
     def _posterior(self, texts: pa.Array) -> np.ndarray:
         """Each name may be the one that matters, and names that agree on a city multiply."""
@@ -72,8 +77,7 @@ class NamesGeolocator(Geolocator):
         doubtful = np.flatnonzero((odds < _LEAST_ODDS) & (odds * _CAPITAL >= _LEAST_ODDS))
         firsts = tokens.vocabulary.take(tokens.ids[found.start[doubtful]]).tolist()
         for mention, first in zip(doubtful, firsts, strict=True):
-            later = _CAPITALISED.findall(texts[int(found.text[mention])].as_py())
-            if first in (word.casefold() for word in later if word.istitle()):
+            if first in _capitalised(texts[int(found.text[mention])].as_py()):
                 odds[mention] *= _CAPITAL
         meant = odds >= _LEAST_ODDS
         return found.text[meant], found.phrase[meant], odds[meant]
@@ -82,6 +86,10 @@ class NamesGeolocator(Geolocator):
         raise InputError("names alone are not trained or saved: the linear method includes them")
 
     fit = save = _fit = _arrays = _restore = _refuse
+
+
+def _capitalised(text: str) -> set[str]:
+    return {word.casefold() for word in _CAPITALISED.findall(text) if word.istitle()}
 
 
 def all_spellings(cities: pa.Table) -> Spellings:

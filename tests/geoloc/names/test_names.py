@@ -72,7 +72,9 @@ def test_a_country_gets_a_radius_of_its_size(names):
 
 def test_the_explanation_shows_the_whole_name(names):
     [words] = geoloc.classify(text="off to Buenos Aires", model=names, explain=True)["words"]
-    assert words.startswith("buenos aires +")
+    assert words.startswith("Buenos Aires +")
+    [words] = geoloc.classify(text="we love Bath", model=names, explain=True)["words"]
+    assert words.startswith("Bath +")
     with refused("need a model"):
         geoloc.classify(text="Lima", model=names, top_k=2)
 
