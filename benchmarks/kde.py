@@ -12,10 +12,11 @@ from benchmarks.measure import print_table, program, run
 from geoloc.kde import KDEGeolocator
 from spatialfocus.places.sphere import distance_km
 
+GRID = {"cell_size": 1, "sigma": 3}
 SETTINGS = {
-    "settings": [{}, {"threshold": 5}, {"kullback_leibler": True}, {"kde": False, "cell_size": 5}],
+    "settings": [{}, GRID, GRID | {"kullback_leibler": True}, {"kde": False, "cell_size": 5}],
     "tune": [{"tune": True}],
-    "local": [{"local_words": 20_000}, {"local_words": 3_000}],
+    "local": [GRID | {"local_words": 20_000}, GRID | {"local_words": 3_000}],
 }
 
 

@@ -130,7 +130,7 @@ def test_a_missing_truncated_or_foreign_model_is_refused():
     Path("empty").touch()
     Path("picture").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
     Container("other", 1, {}, {"a": np.zeros(1)}).save("other")
-    whole = Container.load("whole", {"kde geolocator": 1})
+    whole = Container.load("whole", {"kde geolocator": 2})
     wrong = {**whole.arrays, "count_positions": whole.arrays["count_positions"].astype(int) + 999}
     Container(whole.kind, 1, whole.settings, wrong).save("scrambled")
     Container(whole.kind, 2, whole.settings, whole.arrays).save("newer")
