@@ -133,7 +133,7 @@ def test_a_missing_truncated_or_foreign_model_is_refused():
     whole = Container.load("whole", {"kde geolocator": 2})
     wrong = {**whole.arrays, "count_positions": whole.arrays["count_positions"].astype(int) + 999}
     Container(whole.kind, 1, whole.settings, wrong).save("scrambled")
-    Container(whole.kind, 2, whole.settings, whole.arrays).save("newer")
+    Container(whole.kind, 3, whole.settings, whole.arrays).save("newer")
     causes = {"absent": "cannot open absent", "cut": "truncated", "other": "not a kde"}
     causes |= dict.fromkeys(["empty", "picture", "train.txt"], "not a geoloc model")
     for name, cause in (causes | {"scrambled": "damaged", "newer": "upgrade"}).items():
