@@ -55,7 +55,8 @@ def describe_patterns(
     )
     # A query may hold many of a pattern's terms, and no rate can be above 1.
     smoother = ground.smoother.with_totals(totals * _MOST_A_QUERY)
-    best, highest, maps = np.full(len(ground.spots), -1), np.zeros(len(ground.spots)), []
+    best, highest = np.full(len(ground.spots), -1), np.zeros(len(ground.spots))
+    maps: list[int] = []
     for piece in slices(len(listed), MAPS_PER_SHEET):
         block = together.take(range(len(listed))[piece])
         rates = smoother.rates(block)[:, ground.spots] * _MOST_A_QUERY

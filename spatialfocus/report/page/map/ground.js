@@ -113,9 +113,9 @@ export function boxAround(positions, strays = []) {
 /** The spot that lies amid the most of these, for a name to stand on its own territory.
  * @param {Spot[]} some */
 export function heartOf(some) {
-  const side = (ground.box[2] - ground.box[0]) / 25;
-  const sample = some.filter((_, at) => at % Math.ceil(some.length / 300) === 0);
-  const weights = sample.map(({ total }) => (total ?? 1) ** 0.25);
+  const side = (ground.box[2] - ground.box[0]) / 50;
+  const sample = d3.sort(some, ({ total }) => -(total ?? 1)).slice(0, 300);
+  const weights = sample.map(({ total }) => (total ?? 1) ** 0.7);
   const company = (/** @type {Spot} */ one) =>
     d3.sum(sample, ({ lon, y }, at) => {
       return weights[at] / (1 + ((lon - one.lon) ** 2 + (y - one.y) ** 2) / side ** 2);

@@ -11,6 +11,7 @@ import { EVENTS, PLAIN } from "./columns.js";
 import { termScene } from "./term.js";
 
 const { ofSpot } = data.patterns;
+const hasPatterns = patterns.length > 0 && terms.length > 1;
 
 function headline() {
   const { fitted, regional } = summary;
@@ -20,7 +21,7 @@ function headline() {
   }
   const share =
     regional < fitted ? `${whole(regional)} of ${whole(fitted)}` : `All ${whole(fitted)}`;
-  const grouped = `Those that are used in the same places make a pattern, and there ${patterns.length > 1 ? "are" : "is"} ${whole(patterns.length)}. `;
+  const grouped = `Terms that are used in the same places go together, in ${plural(patterns.length, "pattern")}. `;
   return [
     `${share} terms ${regional > 1 ? "belong" : "belongs"} to a place`,
     `${patterns.length ? grouped : ""}Pick any term to see its own map.`,
@@ -66,7 +67,7 @@ export function setUp() {
   const map = new WorldMap(byId("pattern-map"));
   /** @type {Table<number>} */
   const list = new Table(byId("pattern-table"), { first: innerWidth < 900 ? 6 : 60 });
-  list.show("Patterns", PATTERN_COLUMNS, [...patterns.keys()]);
+  list.show("Patterns", PATTERN_COLUMNS, hasPatterns ? [...patterns.keys()] : []);
   const highlights = data.highlights.map((rank) => terms[rank]);
   new Table(byId("highlight-table")).show("The most local terms", PLAIN, highlights);
   new Table(byId("finding-events")).show("Events", EVENTS, data.time.events);
@@ -74,7 +75,7 @@ export function setUp() {
     byId("all-terms"),
     link(`All ${plural(terms.length, "term")}`, { tab: "terms", pattern: "" }),
   );
-  byId("highlights").hidden = !highlights.length;
+  byId("highlights").hidden = !highlights.length || terms.length === 1;
   byId("happenings").hidden = !data.time.events.length;
   const isNew = changes();
 
@@ -87,7 +88,11 @@ export function setUp() {
     );
     fill(byId("pattern-status"), chosen >= 0 && link("Show all patterns", { pattern: "" }));
     list.mark((at) => at === chosen);
-    if (!patterns.length) return map.show(await termScene(highlights[0] ?? terms[0]));
+    if (!hasPatterns) {
+      const scene = await termScene(highlights[0] ?? terms[0]);
+      if (terms.length > 1) byId("lead").append(` The map: ${scene.title}.`);
+      return map.show(scene);
+    }
     const pick = (/** @type {Spot} */ { index }) =>
       ofSpot[index] >= 0 && visit({ pattern: `${ofSpot[index] + 1}` });
     const scene = chosen < 0 ? { ...allPatterns(), pick } : await onePattern(patterns[chosen]);

@@ -16,7 +16,9 @@ function limits() {
       "Privacy",
       minUsers > 1
         ? `No term, count or center is shown that rests on fewer than ${minUsers} users.${users} The file holds no ids, addresses or positions of single queries.`
-        : "No least number of users was required, so a term or a count may be one person's.",
+        : counted === "index"
+          ? "The data are an index, which says nothing of single users."
+          : "No least number of users was required, so a term or a count may be one person's.",
     ],
     [
       "Terms",

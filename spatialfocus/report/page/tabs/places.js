@@ -5,12 +5,13 @@ import { byId, changes, fill, link, termLink, visit } from "../dom.js";
 import { boxAround } from "../map/ground.js";
 import { WorldMap } from "../map/map.js";
 import { ACCENT } from "../map/pane.js";
-import { aboutSpot, DOT_NOTE, GREY, painter } from "../map/shading.js";
+import { aboutSpot, DOT_NOTE, painter } from "../map/shading.js";
 import { Table } from "../table.js";
 import { amount, inAll, km, quoted, times, town, WORDING } from "../words.js";
 
 /** @import { Column } from "../table.js" */
 
+const PALE = "#dfe3e7";
 const TELLING = "#e69f00";
 const telling = data.places.filter(({ terms }) => terms.length);
 const bySpot = new Map(data.places.map((place) => [place.spot, place]));
@@ -80,8 +81,8 @@ function inWords({ name, within, total, terms }) {
 function scene(place) {
   const hasTerms = (/** @type {Spot} */ { index }) => !!bySpot.get(index)?.terms.length;
   const colorOf = (/** @type {Spot} */ spot) => {
-    if (!summary.byArea) return GREY;
-    return spot.index === place?.spot ? ACCENT : hasTerms(spot) ? "#f6dba0" : GREY;
+    if (!summary.byArea) return PALE;
+    return spot.index === place?.spot ? ACCENT : hasTerms(spot) ? "#f6dba0" : PALE;
   };
   const shade = painter(colorOf, (spot) => +hasTerms(spot));
   const at = (/** @type {Spot} */ spot) =>
@@ -89,7 +90,7 @@ function scene(place) {
   /** @type {Key[]} */
   const keys = [
     { color: summary.byArea ? "#f6dba0" : TELLING, label: "has terms that stand out" },
-    { color: GREY, label: "other places with data" },
+    { color: PALE, label: "other places with data" },
     summary.byArea
       ? { color: ACCENT, label: "the picked place" }
       : { color: ACCENT, shape: "ring", label: `${km(summary.radiusKm)} around the picked place` },
