@@ -17,7 +17,8 @@ _RELATIVE_IMPORT = re.compile(r'(?<= from ")\.[^"]+')
 
 
 def write_page(data: dict[str, Any], path: StrPath) -> None:
-    as_json = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    rest = {name: value for name, value in data.items() if name != "sheets"}
+    as_json = json.dumps(rest, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     # With no "<" in it, no query can end the element that holds the data.
     as_json = as_json.replace("<", "\\u003c")
     page = Template(_read("template.html")).substitute(
@@ -26,6 +27,7 @@ def write_page(data: dict[str, Any], path: StrPath) -> None:
         nonce=hashlib.sha256(as_json.encode(errors="replace")).hexdigest()[:32],
         style=_read("style.css"),
         data=as_json,
+        sheets=json.dumps(data["sheets"]),
         library=f"/*\n{_read('vendor/d3.LICENSE')}*/\n{_read('vendor/d3.min.js')}",
         modules=json.dumps({"imports": _modules()}),
     )

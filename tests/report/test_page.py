@@ -284,4 +284,4 @@ def test_queries_stay_text(read):
     reader.search("philadelphia")
     assert MARKUP in [row[0] for row in reader.rows("Terms of")]
     assert reader.page.title() == reader.page.locator("h1").text_content() == "<i>East</i> $title"
-    assert (reader.page.locator("img").count(), reader.page.locator("script").count()) == (0, 4)
+    assert (reader.page.locator("img").count(), reader.page.locator("script").count()) == (0, 5)

@@ -18,8 +18,8 @@ from tests.pictured import BOSTON, START, TOWNS, plant, scattered
 from tests.refusals import refused
 
 
-def data_of(path):
-    return json.loads(re.search(r'id="data">([^<]*)</script>', path.read_text("utf-8"))[1])
+def data_of(path, part="data"):
+    return json.loads(re.search(f'id="{part}">([^<]*)</script>', path.read_text("utf-8"))[1])
 
 
 def test_the_report_holds_no_user_address_or_rare_term(report):
@@ -32,7 +32,7 @@ def test_the_report_holds_no_user_address_or_rare_term(report):
 
 
 def test_every_count_on_a_map_has_five_users(report):
-    packed = (base64.b64decode(sheet["details"]) for sheet in data_of(report)["sheets"])
+    packed = (base64.b64decode(sheet["details"]) for sheet in data_of(report, "sheets"))
     maps = [one for details in packed for one in json.loads(zlib.decompress(details))]
     assert min(count for one in maps for count in one["counts"]) == 5
 

@@ -60,13 +60,24 @@ async function unpack(sheet) {
   );
 }
 
+/** @returns {Promise<Sheet[]>} */
+async function readSheets() {
+  if (document.readyState === "loading") {
+    await new Promise((loaded) => addEventListener("DOMContentLoaded", loaded));
+  }
+  return JSON.parse(document.getElementById("sheets")?.textContent ?? "");
+}
+
+/** @type {Promise<Sheet[]> | undefined} */
+let sheets;
 /** @type {Map<Sheet, Promise<Rates[]>>} */
 const opened = new Map();
 
 /** Map -1 is none.
  * @param {number} map */
 export async function ratesOf(map) {
-  const sheet = data.sheets.findLast(({ first }) => first <= map);
+  sheets ??= readSheets();
+  const sheet = (await sheets).findLast(({ first }) => first <= map);
   if (!sheet) return undefined;
   const maps = opened.get(sheet) ?? unpack(sheet);
   opened.set(sheet, maps);

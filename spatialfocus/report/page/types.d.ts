@@ -43,7 +43,6 @@ interface Report {
     Record<"count" | "pattern" | "map", number[]> & { term: string[]; home: Coded };
   centers: Record<"radius" | "alpha" | "low" | "high", Maybe[]> &
     Record<"term" | "lat" | "lon" | "capped", number[]> & { place: Coded };
-  sheets: Sheet[];
   patterns: { list: Pattern[]; ofSpot: number[] };
   highlights: number[];
   rivals: number[];
