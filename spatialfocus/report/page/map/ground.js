@@ -110,9 +110,9 @@ export function boxAround(positions, strays = []) {
   return [left - margin, low - margin / 2, right + margin, high + margin / 2];
 }
 
-/** The spot that lies amid the most of these, for a name to stand on its own territory.
+/** The spots that lie amid the most of these, best first, for a name to stand on its territory.
  * @param {Spot[]} some */
-export function heartOf(some) {
+export function heartsOf(some) {
   const side = (ground.box[2] - ground.box[0]) / 50;
   const sample = d3.sort(some, ({ total }) => -(total ?? 1)).slice(0, 300);
   const weights = sample.map(({ total }) => (total ?? 1) ** 0.7);
@@ -120,5 +120,9 @@ export function heartOf(some) {
     d3.sum(sample, ({ lon, y }, at) => {
       return weights[at] / (1 + ((lon - one.lon) ** 2 + (y - one.y) ** 2) / side ** 2);
     });
-  return d3.greatest(sample, company);
+  const scores = sample.map(company);
+  const least = 0.5 * Math.max(...scores);
+  return d3
+    .sort(sample.keys(), (at) => -scores[at])
+    .flatMap((at) => (scores[at] > least ? sample[at] : []));
 }

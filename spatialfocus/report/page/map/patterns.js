@@ -2,7 +2,7 @@
 
 import { data, patterns } from "../data.js";
 import { ratesOf } from "../sheets.js";
-import { boxAround, heartOf, spots } from "./ground.js";
+import { boxAround, heartsOf, spots } from "./ground.js";
 import {
   aboutSpot,
   byRate,
@@ -29,7 +29,7 @@ function describe(spot) {
 /** @returns {import("./map.js").Scene} */
 export function allPatterns() {
   const members = d3.group(spots, ({ index }) => ofSpot[index]);
-  const hearts = patterns.map((_, at) => heartOf(members.get(at) ?? []));
+  const hearts = patterns.map((_, at) => heartsOf(members.get(at) ?? []));
   return {
     title: "The main patterns",
     box: data.ground.box,
@@ -43,11 +43,11 @@ export function allPatterns() {
     ),
     annotate(pane) {
       const narrow = pane.rect.width < 500;
-      for (const [at, heart] of hearts.entries()) {
+      for (const [at, own] of hearts.entries()) {
         const [first = "", second] = patterns[at].top;
         const both = second && !narrow && `${first}${second}`.length < 12;
         const words = both ? `${first} · ${second}` : first;
-        if (heart) pane.label(words, heart, { size: narrow ? 10 : 12, gaps: [0, 5] });
+        own.some((heart) => pane.label(words, heart, { size: narrow ? 10 : 12 }));
       }
     },
     describe,
@@ -62,7 +62,7 @@ export async function onePattern({ home, map }) {
   return {
     title: `The pattern of ${home}`,
     box: boxAround([], strong),
-    focus: heartOf(strong),
+    focus: heartsOf(strong)[0],
     legend: { ramp, keys: [], note: `All the terms of this pattern together. ${DOT_NOTE}` },
     paint,
     annotate: (pane) => pane.nameTowns(),

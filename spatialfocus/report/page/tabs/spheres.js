@@ -2,7 +2,7 @@
 
 import { data, terms, termsByName } from "../data.js";
 import { button, byId, changes, fill, inputById, swatch, termLink } from "../dom.js";
-import { heartOf, spots } from "../map/ground.js";
+import { heartsOf, spots } from "../map/ground.js";
 import { WorldMap } from "../map/map.js";
 import { aboutSpot, DOT_NOTE, GREY, painter } from "../map/shading.js";
 import { matchingTerms, suggestIn, whyNoTerm } from "../search.js";
@@ -37,7 +37,7 @@ function scene(rivals) {
   });
   const hearts = d3
     .sort(rivals, ({ led }) => -led.length)
-    .map(({ term, led }) => ({ name: term.term, heart: heartOf(led) }));
+    .map(({ term, led }) => ({ name: term.term, own: heartsOf(led) }));
   const keys = rivals.map(({ term, color }) => ({ color, label: term.term }));
   return {
     title: "Where each term leads",
@@ -55,8 +55,8 @@ function scene(rivals) {
     ),
     annotate(pane) {
       const size = rivals.length > FEW || pane.rect.width < 500 ? 11 : 14;
-      for (const { name, heart } of hearts) {
-        if (heart) pane.label(name, heart, { size, gaps: [0, 3] });
+      for (const { name, own } of hearts) {
+        own.some((heart) => pane.label(name, heart, { size }));
       }
     },
     describe(spot) {

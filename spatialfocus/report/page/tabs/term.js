@@ -3,7 +3,7 @@
 import { drawDecay } from "../charts.js";
 import { data, patterns, summary } from "../data.js";
 import { byId, fill, isolated, link, listFacts, swatch } from "../dom.js";
-import { boxAround, heartOf, spots } from "../map/ground.js";
+import { boxAround, heartsOf, spots } from "../map/ground.js";
 import { WorldMap } from "../map/map.js";
 import { ACCENT } from "../map/pane.js";
 import { onePattern } from "../map/patterns.js";
@@ -53,7 +53,7 @@ export async function termScene(term) {
   const shared = {
     title: `Where ${quoted(term.term)} is used`,
     box: boxAround(marks, home),
-    focus: (poor && heartOf(home)) || marks[0] || heartOf(home),
+    focus: (poor && heartsOf(home)[0]) || marks[0] || heartsOf(home)[0],
     annotate(/** @type {import("../map/pane.js").Pane} */ pane) {
       for (const center of ringed) pane.circle(center, center.radius ?? 0);
       pane.crosses(marks);
