@@ -1,7 +1,7 @@
 """What stands for each place on a map, and the viewports that show them all."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -103,9 +103,9 @@ class Marks:
         weights, found = np.bincount(groups, self.totals[outside] + 1e-9), []
         for group in np.argsort(-weights)[: min(groups.max(), _MOST_INSETS)]:
             members = outside[groups == group]
-            viewport = self._around(members, _LEAST_INSET_KM)
-            if viewport.width_km < main.width_km:
-                found.append(Inset(self._name(members), viewport))
+            inset = self._inset(members, main)
+            if inset.viewport.width_km < main.width_km:
+                found.append(inset)
         return sorted(found, key=lambda inset: -inset.viewport.width_km)
 
     def busiest_by_square(self, chosen: np.ndarray, degrees: float) -> np.ndarray:
@@ -130,12 +130,20 @@ class Marks:
             least_km=least_km,
         )
 
-    def _name(self, members: np.ndarray) -> str:
+    def _inset(self, members: np.ndarray, main: Viewport) -> Inset:
+        name, region = self._region_of(members)
+        own = self._around(members, _LEAST_INSET_KM)
+        # A whole state is easier to know than the corner of it that has data.
+        filled = replace(self, outlines=np.full(len(self), region, object))
+        whole = filled._around(members[:1], _LEAST_INSET_KM, self.lat[members], self.lon[members])
+        return Inset(name, whole if own.width_km < whole.width_km < 0.7 * main.width_km else own)
+
+    def _region_of(self, members: np.ndarray) -> tuple[str, Any]:
         """The US state, or else the country, at the busiest of them."""
         busiest = members[self.totals[members].argmax()]
         point = shapely.Point(self.lon[busiest], self.lat[busiest])
         for known in (outlines("states"), outlines("countries")):
             gaps = shapely.distance(known.geometries, point)
             if gaps.min() < _OFFSHORE_DEGREES:
-                return str(known.names[gaps.argmin()])
-        return ""
+                return str(known.names[gaps.argmin()]), known.geometries[gaps.argmin()]
+        return "", None

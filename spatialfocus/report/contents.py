@@ -49,7 +49,7 @@ def gather(sliceable: Counts, request: Request) -> tuple[dict[str, Any], pd.Data
     pattern_of_term = terms["pattern"].fillna(0).to_numpy(int) - 1
     highlights = findings.highlights(terms, patterns)
     typical = listing.numbers([term for one in patterns for term in one["top"][:1]])
-    rivals = findings.rivals(len(terms), named, typical, highlights)
+    rivals = findings.rivals(terms, named, typical, highlights)
     spare = terms["term"][list(range(named)) or [*highlights, 0][:1]].tolist()
     time, when = _time(sliceable, request, spare, ground, sheets)
     lists = _distinctive(counts, request.min_count, request.model["max_q"])

@@ -82,8 +82,13 @@ def highlights(terms: pd.DataFrame, patterns: list[dict[str, Any]]) -> np.ndarra
     return turn.sort_values(kind="stable").index[:MAX_HIGHLIGHTS].to_numpy()
 
 
-def rivals(count: int, named: int, typical: np.ndarray, most_local: np.ndarray) -> np.ndarray:
-    """Of `count` terms, whose spheres show first: those named, a short list whole, or a few."""
-    if named > 1 or count <= MAX_RIVALS:
-        return np.arange(named if named > 1 else count)
-    return pd.unique(np.concatenate([np.arange(named), typical, most_local]))[:_FEW_RIVALS]
+def rivals(
+    terms: pd.DataFrame, named: int, typical: np.ndarray, most_local: np.ndarray
+) -> np.ndarray:
+    """The terms whose spheres show first: those named, a short list whole, or a few of one size."""
+    if named > 1 or len(terms) <= MAX_RIVALS:
+        return np.arange(named if named > 1 else len(terms))
+    candidates = pd.unique(np.concatenate([typical, most_local]))[: 3 * _FEW_RIVALS]
+    sizes = np.log(terms["count"][candidates])
+    alike = (sizes - sizes.head(_FEW_RIVALS).median()).abs().sort_values(kind="stable").index
+    return pd.unique(np.concatenate([np.arange(named), alike]))[:_FEW_RIVALS]

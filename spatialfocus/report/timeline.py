@@ -91,7 +91,7 @@ def describe_time(
         hits = TermCounts.join([own for _, own in followed.values()])
         numbers = maps.add(hits, windows)
         for term, rows in table.groupby("term", sort=False):
-            if rows["lat"].notna().any():
+            if (rows["count"] > 0).any():
                 own = zip(rows.to_dict("records"), numbers[:, hits.terms.index(term)], strict=True)
                 tracks.append({"term": text(term), "steps": [_step(*one) for one in own]})
     middles = np.array([(start + (end - start) / 2).timestamp() for start, end in windows])
@@ -108,6 +108,7 @@ def describe_time(
                 "window": int(np.abs(middles - middle).argmin()) if windows else -1,
                 "count": counted(row["count"]),
                 "stops": [_named(row, at) for at in ("", "to_") if pd.notna(row[f"{at}lat"])],
+                "homes": [row[at] if pd.notna(row[at]) else None for at in ("home", "to_home")],
                 "map": maps.add(found[row["term"]][1], [(start, end)]).item() if has_map else -1,
             }
         )
@@ -155,12 +156,13 @@ def _windows(windows: Sequence[Any]) -> list[dict[str, str]]:
 
 
 def _step(row: dict[Any, Any], map_number: int) -> dict[str, Any] | None:
-    if pd.isna(row["lat"]):
+    if not row["count"] > 0:
         return None
-    return _named(row) | {
+    return {
+        "center": _named(row) if pd.notna(row["lat"]) else None,
         "count": counted(row["count"]),
         "alpha": rounded(row["alpha"]),
-        "locality": rounded(row.get("locality", np.nan)),
+        "locality": rounded(row["locality"]),
         "map": int(map_number),
     }
 

@@ -67,7 +67,9 @@ export function drawDecay(holder, curves) {
   const plot = svg.append("svg").attr("height", HEIGHT - BOTTOM);
   for (const [center, curve] of curves.entries()) {
     const color = curves.length > 1 ? data.colors.terms[center] : ACCENT;
-    const line = d3.line()(curve.lineKm.map((km, at) => [x(km), y(curve.line[at])]));
+    const line = d3.line()(
+      curve.lineKm.flatMap((km, at) => (curve.line[at] ? [[x(km), y(curve.line[at])]] : [])),
+    );
     plot.append("path").attr("class", "line").attr("d", line).attr("stroke", color);
     for (const [at, rate] of curve.rate.entries()) {
       if (!rate) continue;

@@ -71,7 +71,7 @@ type Place = Position & {
   terms: PlaceTerm[];
 };
 type TimeWindow = { key: string; label: string; short: string };
-type Step = Named & { count: number; alpha: number; locality: Maybe; map: number };
+type Step = { center: Named | null; count: number; alpha: Maybe; locality: Maybe; map: number };
 type Track = { term: string; steps: (Step | null)[] };
 type TermEvent = {
   term: string;
@@ -80,6 +80,8 @@ type TermEvent = {
   window: number;
   count: number;
   stops: Named[];
+  /** Before and after, where it had one. */
+  homes: (string | null)[];
   map: number;
 };
 

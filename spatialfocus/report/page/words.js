@@ -54,12 +54,13 @@ export function verdict({ home, share, lift, centers }) {
 
 /** What happened, to follow the term's name.
  * @param {TermEvent} event */
-export function happening({ kind, stops }) {
-  const [from, to] = [stops[0]?.place, stops.at(-1)?.place];
-  if (!from) return `changed its geography (${kind})`;
+export function happening({ kind, stops, homes }) {
+  const [from, to] = [stops[0]?.place ?? homes[0], stops.at(-1)?.place ?? homes[1]];
+  if (kind === "spread") return `spread out from ${homes[0] ?? from ?? "its home"}`;
+  if (kind === "retreat") return `retreated to ${homes[1] ?? to ?? "a home"}`;
+  if (!from) return kind === "move" ? "moved" : "flared up";
   if (kind === "move") return from === to ? `moved near ${to}` : `moved from ${from} to ${to}`;
-  if (kind === "spread") return `spread out from ${from}`;
-  return kind === "retreat" ? `retreated to ${to}` : `flared up around ${from}`;
+  return `flared up around ${from}`;
 }
 
 export const MEANING = {

@@ -63,7 +63,8 @@ export function saveImage(map, { title, legend: { ramp, keys, note } }) {
       context.fillRect(at * step, y + 6, step + 0.5, 10);
     }
     Object.assign(context, { fillStyle: INK, textAlign: "center" });
-    for (const { at, label } of ramp.ticks) context.fillText(label, at * RAMP_WIDTH, y + 30);
+    for (const { at, label } of ramp.ticks)
+      context.fillText(label, Math.max(at * RAMP_WIDTH, MARGIN), y + 30);
     context.textAlign = "start";
     [x, y] = [0, y + 30 + LINE];
   }

@@ -145,7 +145,7 @@ export class Pane {
     const least = this.rect.width < 500 ? 1 : 1.4;
     const gap = data.ground.spacing * this.camera.scale;
     const [usual, most] = [clamp(0.6 * gap, least, 7), Math.max(0.7 * gap, 5)];
-    const edge = usual > 2.4 ? { color: "#39434e40", width: 0.5 } : undefined;
+    const edge = gap > 2.2 ? { color: "#39434e38", width: 0.5 } : undefined;
     for (const dot of order) {
       const [x, y] = this.project(dot);
       const radius = Math.min(usual * sizes[dot.index], most);

@@ -31,8 +31,8 @@ function subjectOf(view) {
 /** @type {(subject: ReturnType<typeof subjectOf>) => Promise<import("../map/map.js").Scene>} */
 async function scene({ term, track, event, now }) {
   const steps = track?.steps ?? [];
-  const path = track ? steps.flatMap((step) => step ?? []) : (event?.stops ?? []);
-  const stops = track ? path.filter((step) => step === steps[now]) : path;
+  const path = track ? steps.flatMap((step) => step?.center ?? []) : (event?.stops ?? []);
+  const stops = track ? path.filter((step) => step === steps[now]?.center) : path;
   const all = await Promise.all(steps.map((step) => ratesOf(step?.map ?? -1)));
   const rates = track ? all[now] : await ratesOf(event?.map ?? -1);
   // One scale for all the windows, so that they can be compared.
@@ -42,7 +42,7 @@ async function scene({ term, track, event, now }) {
   /** @type {Key[]} */
   const keys = [...(shading?.keys ?? []), { shape: "cross", color: ACCENT, label: "its center" }];
   if (path.length > 1) keys.push({ shape: "line", color: ACCENT, label: "its path so far" });
-  const soFar = track ? steps.slice(0, now + 1).flatMap((step) => step ?? []) : path;
+  const soFar = track ? steps.slice(0, now + 1).flatMap((step) => step?.center ?? []) : path;
   return {
     title: `${quoted(term)}, ${track ? windows[now].label : (event?.when ?? "")}`,
     box: boxAround([], path),
@@ -69,16 +69,17 @@ function inWords({ track, event, now }) {
   const step = track?.steps[now];
   const story = event ? `It ${happening(event)}, ${event.when}.` : "";
   if (!track) return [story || "This report does not follow that term through time.", ""];
-  if (!step) return [story, "Too few people used it then to show where."];
-  return [story, `· Centered on ${step.place}. ${WORDING.uses}: ${amount(step.count)}.`];
+  if (!step) return [story, "· Too few people used it then to show where."];
+  const where = step.center ? `Centered on ${step.center.place}` : "No clear center";
+  return [story, `· ${where}. ${WORDING.uses}: ${amount(step.count)}.`];
 }
 
 /** @type {(track: Track) => import("../table.js").Column<number>[]} */
 const stepColumns = ({ steps }) => [
   { name: "When", value: (at) => windows[at].label },
-  { name: "Center", value: (at) => steps[at]?.place ?? null, meaning: MEANING.center },
-  { name: "Latitude", value: (at) => steps[at]?.lat ?? null, savedOnly: true },
-  { name: "Longitude", value: (at) => steps[at]?.lon ?? null, savedOnly: true },
+  { name: "Center", value: (at) => steps[at]?.center?.place ?? null, meaning: MEANING.center },
+  { name: "Latitude", value: (at) => steps[at]?.center?.lat ?? null, savedOnly: true },
+  { name: "Longitude", value: (at) => steps[at]?.center?.lon ?? null, savedOnly: true },
   { name: "α", value: (at) => steps[at]?.alpha ?? null, savedOnly: true },
   { name: "How local", value: (at) => steps[at]?.locality ?? null, savedOnly: true },
   {
