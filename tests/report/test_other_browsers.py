@@ -47,6 +47,7 @@ def webkit(monkeypatch):
             screen.terminate()
 
 
+@pytest.mark.filterwarnings("ignore:setting remote_server_addr")  # Selenium itself does
 @pytest.mark.parametrize("name", ["firefox", "webkit"])
 def test_the_main_paths(request, report, name):
     driver = request.getfixturevalue(name)
