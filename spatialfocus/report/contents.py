@@ -166,4 +166,5 @@ def _summary(
         "minUsers": counts.floor.users,
         "levelKm": float(terms["min_distance_km"].iloc[0]),
         "radiusKm": DEFAULT_RADIUS_KM,
+        "mostPlaces": places.MAX_PLACES,
     }

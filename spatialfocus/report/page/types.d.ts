@@ -27,6 +27,7 @@ interface Report {
     maxQ: number;
     levelKm: number;
     radiusKm: number;
+    mostPlaces: number;
     period: string | null;
   };
   colors: { terms: string[]; index: string[]; overallAt: number };

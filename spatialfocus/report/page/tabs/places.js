@@ -62,7 +62,13 @@ const PLACE_COLUMNS = [
 /** @param {Place} place */
 function inWords({ name, within, total, terms }) {
   const radius = km(summary.radiusKm);
-  const none = terms.length ? "" : " No term stands out here beyond what chance would give.";
+  const small =
+    data.places.length > summary.mostPlaces &&
+    `it is not among the ${amount(summary.mostPlaces)} busiest places`;
+  const shared = !summary.byArea && "its data go with a town nearby";
+  const reasons = ["none stands out beyond chance", shared, small].filter((one) => one !== false);
+  const why = reasons.join(", or ");
+  const none = terms.length ? "" : ` No terms are listed: ${why}.`;
   if (summary.counted === "index") return none;
   const few = `fewer than ${summary.minUsers} users`;
   if (summary.byArea) return `${total === null ? `It has ${few}` : inAll(total)}.${none}`;

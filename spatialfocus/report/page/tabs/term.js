@@ -80,7 +80,11 @@ export async function termScene(term) {
 
 /** @type {(rates: Rates) => import("../table.js").Column<Spot>[]} */
 const placeColumns = (rates) => [
-  { name: "Place", value: ({ name }) => name },
+  {
+    name: "Place",
+    value: ({ name }) => name,
+    meaning: summary.byArea ? "" : "a cell of the map, named by its town. A city may have several.",
+  },
   { name: "Latitude", value: ({ lat }) => lat, savedOnly: true },
   { name: "Longitude", value: ({ lon }) => lon, savedOnly: true },
   {
