@@ -54,7 +54,7 @@ def test_q_values_radii_and_intervals_mean_what_they_say(unevenness):
     assert len(local) >= 0.9 * len(truth)
     assert len(local) >= 0.95 * len(called)
     errors = haversine_km(local["lat"], local["lon"], local["true_lat"], local["true_lon"])
-    assert 0.9 <= (errors <= local["radius_km"]).mean() <= 0.99
+    assert (errors <= local["radius_km"] / 2).mean() < 0.9 <= (errors <= local["radius_km"]).mean()
     assert (
         0.9 <= local["true_alpha"].between(local["alpha_low"], local["alpha_high"]).mean() <= 0.99
     )

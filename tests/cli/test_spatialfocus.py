@@ -106,7 +106,7 @@ def test_stored_days_are_not_cut_in_two(spatialfocus_command):
     assert spatialfocus_command("count", "daily.csv", "-o", "counts").status == 0
     fit = ["fit", "counts", "-t", "a", "--until"]
     assert "whole days" in spatialfocus_command(*fit, "2024-03-02T12:00").err
-    assert spatialfocus_command(*fit, "2024-03-02").table["count"].tolist() == [1]
+    assert spatialfocus_command(*fit, "2024-03-02", "--min-users", 1).table["count"].tolist() == [1]
 
 
 def test_repeated_areas_add_up(spatialfocus_command, simulated_counts):
