@@ -111,8 +111,12 @@ def _homes(
     has_home = wanted & (lift >= LEAST_LIFT) & models.floor.allows(users)
     names, members = np.full((2, len(counts)), None)
     if settings.name_homes and has_home.any():
-        named = models.namer.names(shapes.starts, shapes.members, shapes.member_counts)
-        names[has_home] = np.array(named, object)[has_home]
+        sizes = np.diff(shapes.starts)
+        starts = np.cumulative_sum(sizes[has_home], include_initial=True)
+        kept = np.repeat(has_home, sizes)
+        names[has_home] = models.namer.names(
+            starts, shapes.members[kept], shapes.member_counts[kept]
+        )
     for term in np.flatnonzero(has_home).tolist() if settings.keep_members else ():
         members[term] = shapes.home(term)
     return {

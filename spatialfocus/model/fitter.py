@@ -16,7 +16,7 @@ from spatialfocus.model.uncertainty import confidence
 from spatialfocus.places.sphere import EARTH_RADIUS_KM, KM_PER_DEGREE, chord_to_km
 from spatialfocus.places.tree import FIRST, SIZE, build_tree
 from spatialfocus.runtime.kernels import kernel
-from spatialfocus.stats.chance import Chance
+from spatialfocus.stats.chance import CLUMP_MARGIN, Chance
 from spatialfocus.stats.evidence import weigh_evidence
 from spatialfocus.stats.repeats import districts_of
 
@@ -192,7 +192,7 @@ def _fit_terms(
         fit[EVIDENCE], fit[KAPPA] = weigh_evidence(
             sample.points[HITS], sample.totals, rates, chance
         )
-        fit[CLUMP] = chance.unit * chance.clump
+        fit[CLUMP] = chance.unit * (1 + CLUMP_MARGIN * (chance.clump - 1))
         if fit[EVIDENCE] >= sure_from:
             fit[RADIUS], fit[ALPHA_LOW], fit[ALPHA_HIGH] = confidence(
                 sample, best, rivals, rates, fit[KAPPA], fit[CLUMP]

@@ -31,7 +31,7 @@ _LARGEST_UNSEEN_CLUMP = 8
 _LEEWAY, _ALWAYS_PLAUSIBLE_KAPPA, _UNSEEN_KAPPA = 2.0, 0.25, 0.1
 # Half of all terms are more uneven than the median one, so a test of one count allows for more.
 _MARGIN = 1.5
-_CLUMP_MARGIN = 1.15  # most clumps are one search and a few are dozens, which lengthens the tail
+CLUMP_MARGIN = 1.15  # most clumps are one search and a few are dozens, which lengthens the tail
 _CLUMPS = np.concatenate([[1, 1.1, 1.25], 1.5 * 1.3 ** np.arange(36)])
 _KAPPAS = np.concatenate([[0], 0.005 * 1.35 ** np.arange(21)])
 _MOST_TERMS, _FEWEST_COMPARISONS = 100, 60
@@ -102,7 +102,7 @@ class Chance(NamedTuple):
         """P(X >= count) for a sum over places whose squared shares add up to `concentration`."""
         count, mean = np.divide(count, self.unit), np.maximum(np.divide(mean, self.unit), 1e-300)
         kappa = _MARGIN * self.kappa * np.asarray(concentration)
-        spread = _CLUMP_MARGIN * (self.clump - 1) + kappa * mean
+        spread = CLUMP_MARGIN * (self.clump - 1) + kappa * mean
         some, wide = np.maximum(count, 1e-9), np.maximum(spread, 1e-9)
         tail = np.where(
             spread > 1e-6, betainc(some, mean / wide, wide / (1 + wide)), gammainc(some, mean)
