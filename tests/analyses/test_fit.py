@@ -55,9 +55,9 @@ def test_q_values_radii_and_intervals_mean_what_they_say(unevenness):
     assert len(local) >= 0.95 * len(called)
     errors = haversine_km(local["lat"], local["lon"], local["true_lat"], local["true_lon"])
     assert (errors <= local["radius_km"] / 2).mean() < 0.9 <= (errors <= local["radius_km"]).mean()
-    assert (
-        0.9 <= local["true_alpha"].between(local["alpha_low"], local["alpha_high"]).mean() <= 0.99
-    )
+    middle, width = (local["alpha_high"] + sign * local["alpha_low"] for sign in (1, -1))
+    misses = abs(local["true_alpha"] - middle / 2) / (width / 2)
+    assert (misses <= 0.5).mean() < 0.9 <= (misses <= 1).mean()
     assert (
         fits.loc[fits["q_value"] > 0.05, ["lat", "lon", "place", "radius_km"]].isna().all(axis=None)
     )
