@@ -92,5 +92,7 @@ def test_the_wheel_would_hold_every_package():
 def test_every_flag_that_the_manual_names_exists(page):
     commands = [*main.commands.values(), *geoloc.commands.values(), classic, geoplot]
     known = {flag for c in commands for p in c.get_params(click.Context(c)) for flag in p.opts}
-    text = re.sub(r"python -m [^`\n]*|--only|pip install.*|dask \w+ .*", "", page.read_text("utf-8"))
+    text = re.sub(
+        r"python -m [^`\n]*|--only|pip install.*|dask \w+ .*", "", page.read_text("utf-8")
+    )
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+[a-z]", text)) <= known
