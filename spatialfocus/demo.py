@@ -70,7 +70,7 @@ def demo(folder: StrPath, *, rows: RowCount = Simulation.rows, seed: Seed = 0) -
     yield finding("Events, found without naming them", trends, _planted_events)
     yield finding("The storm's track, day by day", track, _errors, terms=STORM, step="24h")
     yield finding("What the busiest places search for", distinctive, places=6, top=2)
-    around = ["Connecticut", "Massachusetts", "New Jersey", "Rhode Island"]
+    around = ["Connecticut", "Massachusetts", "Rhode Island"]
     yield finding(
         "Spheres of influence", spheres, terms=RIVALS[:2], regions="states", within=around
     )

@@ -142,7 +142,8 @@ def _remark(table: pd.DataFrame, floor: Floor, max_q: float) -> None:
     few = ~floor.allows(table["users"]) | (table["too_few"] & (table["q_value"] <= max_q))
     for term in table.loc[few, "term"].unique()[:10]:
         floor.say_hidden(f"a position of {term!r} is not shown")
-    if len(full := table[table["lat"].notna() & (table["peak_rate"] > _FULL_RATE)]):
+    single = table.drop_duplicates("term", keep=False)
+    if len(full := single[single["lat"].notna() & (single["peak_rate"] > _FULL_RATE)]):
         note(
             f"the model gives {full['term'].iloc[0]!r} every query at its center: if it is level "
             "across a whole city, a larger --min-distance fits better"
